@@ -1,0 +1,41 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test lint generate bench faults
+
+run: .venv/.run  ## Start a server on the embedded store
+	$(BIN)/statewell serve
+
+test: .venv/.dev  ## Run the tests, against throwaway servers on loopback
+	$(BIN)/python -m tests.support.programs
+	$(BIN)/pytest -q -n 3 --dist worksteal $(ARGS)
+
+lint: .venv/.dev  ## Check style, types, layers and protos
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	PATH="$(CURDIR)/$(BIN):$$PATH" scripts/check-protos
+
+generate:  ## Regenerate client/statewell/v1 from protos/
+	scripts/generate
+
+bench: .venv/.bench  ## Measure Statewell beside etcd, Redis and psycopg
+	$(BIN)/python -m benchmarks $(ARGS)
+
+faults: .venv/.dev  ## Check the guarantees under a long run of faults
+	$(BIN)/python -m tests.faults $(ARGS)
+
+.venv/.run: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --upgrade 'pip>=25.1'
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/.dev: .venv/.run
+	$(BIN)/pip install --quiet --editable '.[redis]' --group dev
+	touch $@
+
+.venv/.bench: .venv/.dev
+	$(BIN)/pip install --quiet --group bench
+	touch $@

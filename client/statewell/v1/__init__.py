@@ -1,0 +1,1 @@
+"""Generated from protos/statewell/v1 by `make generate`."""
