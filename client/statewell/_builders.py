@@ -1,0 +1,73 @@
+"""Batches and transactions: operations gathered into one request."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
+
+from statewell import _calls, errors
+from statewell._leases import Lease
+from statewell._methods import presented_as
+from statewell._session import Call, Session
+from statewell._wire import ACTION_FIELDS
+from statewell.limits import MAX_ACTIONS, check_count, check_namespace
+from statewell.v1 import state_pb2 as pb
+
+P = ParamSpec("P")
+Results = TypeVar("Results")
+B = TypeVar("B", bound="Builder[Any]")
+
+
+def _queued(build: Callable[P, Call[Any]]) -> Callable[Concatenate[B, P], B]:
+    def method(self: B, /, *args: P.args, **kwargs: P.kwargs) -> B:
+        self._calls.append(build(*args, **kwargs))
+        return self
+
+    return presented_as(build, method)
+
+
+class Builder(Generic[Results]):
+    """Gathers operations for `commit`. Each method returns the builder, so calls can be chained."""
+
+    get = _queued(_calls.get)
+    set = _queued(_calls.set)
+    advance = _queued(_calls.advance)
+    delete = _queued(_calls.delete)
+    increment = _queued(_calls.increment)
+    seen = _queued(_calls.seen)
+    seen_many = _queued(_calls.seen_many)
+    forget = _queued(_calls.forget)
+    check = _queued(_calls.check)
+
+    def __init__(self, send: Callable[[list[Call[Any]]], Results]) -> None:
+        self._send = send
+        self._calls: list[Call[Any]] = []
+
+    def commit(self) -> Results:
+        """Sends what was gathered, leaves the builder empty, and returns the results in order.
+
+        In a batch, an operation that failed has its error in place of a result. In a transaction, the
+        first failure is raised and nothing changes.
+        """
+        calls, self._calls = self._calls, []
+        return self._send(calls)
+
+
+async def commit(
+    session: Session, atomic: bool, namespace: str | None, fence: Lease | None, calls: list[Call[Any]]
+) -> list[Any]:
+    check_count("actions", len(calls), MAX_ACTIONS)
+    namespace = session.namespace if namespace is None else check_namespace(namespace)
+    request = pb.TransactRequest() if atomic else pb.BatchRequest()
+    for call in calls:
+        own_fence = call.fence or (fence if not atomic and hasattr(call.request, "fence") else None)
+        session.address(call.request, namespace if call.namespace is None else call.namespace, own_fence)
+        getattr(request.actions.add(), ACTION_FIELDS[type(call.request)]).CopyFrom(call.request)
+
+    response = await session.send(request, namespace, fence if atomic else None)
+    return [
+        errors.from_proto(result.error)
+        if result.HasField("error")
+        else call.result(getattr(result, ACTION_FIELDS[type(call.request)]))
+        for call, result in zip(calls, response.results, strict=True)
+    ]

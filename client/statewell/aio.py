@@ -1,0 +1,176 @@
+"""The asyncio client: the operations of `statewell.Client`, as coroutines."""
+
+from __future__ import annotations
+
+import asyncio
+import builtins
+import contextlib
+import functools
+import threading
+from collections.abc import AsyncIterator, Generator
+from concurrent.futures import Future
+from typing import Any, Self
+
+from statewell import _builders, _calls, _leases, _listing, _markers, _once, _poll, _update
+from statewell._builders import Builder
+from statewell._leases import Lease
+from statewell._methods import Pending, awaitable, sending
+from statewell._session import BaseClient
+from statewell._splitting import run_split
+from statewell._syncs import AsyncSyncs
+from statewell._watch import Feed
+from statewell.durations import Duration
+from statewell.limits import DEFAULT_HOLD
+from statewell.results import Change, Entry
+from statewell.transport.runtimes import ASYNCIO
+
+__all__ = ["Client", "Listing", "Watch"]
+
+
+class Listing(AsyncIterator[Entry]):
+    """Entries in byte order of their keys. Awaiting it fetches the first page."""
+
+    def __init__(self, pages: _listing.Pages) -> None:
+        self._pages = pages
+
+    @property
+    def version(self) -> int:
+        """The version of the first page: a watch from it misses no later change."""
+        if self._pages.version is None:
+            raise RuntimeError("the first page has not come yet; await the listing, or iterate over it")
+        return self._pages.version
+
+    def __await__(self) -> Generator[Any, None, Self]:
+        yield from self._pages.fill().__await__()
+        return self
+
+    async def __anext__(self) -> Entry:
+        if not await self._pages.fill():
+            raise StopAsyncIteration
+        return self._pages.take()
+
+
+class Watch(AsyncIterator[Change]):
+    """Changes in version order, until `close`. It starts when it is first awaited, entered or iterated."""
+
+    def __init__(self, feed: Feed) -> None:
+        self._feed = feed
+        self._started = False
+        self._receiving: Future[None] | None = None
+
+    @property
+    def version(self) -> int:
+        """Every change up to this version has been returned; pass it as `after_version` to carry on."""
+        return self._feed.version
+
+    async def __anext__(self) -> Change:
+        while not self._feed.closed:
+            if self._feed.changes:
+                return self._feed.take()
+            await self._receive()
+        raise StopAsyncIteration
+
+    async def close(self) -> None:
+        self._feed.close()
+
+    def __await__(self) -> Generator[Any, None, Self]:
+        return self.__aenter__().__await__()
+
+    async def __aenter__(self) -> Self:
+        if not self._started:
+            await self._receive()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def _receive(self) -> None:
+        # A caller that is cancelled leaves the thread waiting, and the next one joins it.
+        if not self._receiving:
+            self._receiving = Future()
+            self._receiving.set_running_or_notify_cancel()
+            threading.Thread(target=self._receive_into, args=[self._receiving], daemon=True).start()
+        try:
+            await asyncio.wrap_future(self._receiving)
+        except Exception:
+            self._receiving = None
+            raise
+        self._started, self._receiving = True, None
+
+    def _receive_into(self, future: Future[None]) -> None:
+        try:
+            self._feed.receive()
+        except Exception as error:
+            future.set_exception(error)
+        else:
+            future.set_result(None)
+
+
+class Client(BaseClient):
+    """`statewell.Client` for asyncio. It awaits whatever awaitable a callback returns."""
+
+    _runtime = ASYNCIO
+
+    get = awaitable(sending(_calls.get))
+    set = awaitable(sending(_calls.set))
+    advance = awaitable(sending(_calls.advance))
+    delete = awaitable(sending(_calls.delete))
+    increment = awaitable(sending(_calls.increment))
+    seen = awaitable(sending(_calls.seen))
+    seen_many = awaitable(sending(_calls.seen_many, run_split))
+    forget = awaitable(sending(_calls.forget, run_split))
+    update = awaitable(_update.update)
+    once = awaitable(_once.once)
+    poll = awaitable(_poll.poll)
+    history = awaitable(_listing.history)
+    interpolate = awaitable(_markers.interpolate)
+
+    def list(self, prefix: str = "", *, namespace: str | None = None) -> Listing:
+        """The values whose keys start with `prefix`."""
+        return Listing(_listing.Pages(self._session, prefix, namespace))
+
+    def watch(self, prefix: str = "", *, after_version: int | None = None, namespace: str | None = None) -> Watch:
+        """The changes after `after_version`, or from its start. Raises Compacted if the log has lost some."""
+        return Watch(Feed(self._session, prefix, after_version, namespace))
+
+    def batch(
+        self, *, fence: Lease | None = None, namespace: str | None = None
+    ) -> Builder[Pending[builtins.list[Any]]]:
+        """Operations that travel together, and succeed or fail each by itself."""
+        return Builder(functools.partial(_builders.commit, self._session, False, namespace, fence))
+
+    def transaction(
+        self, *, fence: Lease | None = None, namespace: str | None = None
+    ) -> Builder[Pending[builtins.list[Any]]]:
+        """Operations on one namespace that all take effect, or none."""
+        return Builder(functools.partial(_builders.commit, self._session, True, namespace, fence))
+
+    @contextlib.asynccontextmanager
+    async def lease(
+        self,
+        name: str,
+        ttl: Duration = DEFAULT_HOLD,
+        *,
+        wait: Duration | float | None = None,
+        namespace: str | None = None,
+    ) -> AsyncIterator[Lease]:
+        """Holds a lease for the block. Raises LeaseHeld, after `wait`, if someone else has it."""
+        lease = await _leases.acquire(self._session, name, ttl, wait, namespace)
+        try:
+            yield lease
+        finally:
+            await lease._release()
+
+    @property
+    def syncs(self) -> AsyncSyncs:
+        """The adapter state of syncs."""
+        return AsyncSyncs(self._session)
+
+    async def close(self) -> None:
+        await asyncio.to_thread(self._session.transport.close)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()

@@ -1,0 +1,152 @@
+"""Every error that a call can end in. The server's rules raise these same classes."""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar
+
+from statewell.v1 import errors_pb2 as pb
+
+
+class StatewellError(Exception):
+    """The base of all of Statewell's errors. Raised as itself, it is a fault in the server."""
+
+    _reason: ClassVar[pb.ErrorReason.ValueType] = pb.ERROR_REASON_INTERNAL
+    _code: ClassVar[str] = "INTERNAL"
+
+    def __init__(self, message: str, **metadata: object) -> None:
+        super().__init__(message)
+        self._metadata = {name: str(value) for name, value in metadata.items()}
+
+
+class InvalidArgument(StatewellError):
+    """The request is malformed or over a limit. Nothing changed."""
+
+    _reason, _code = pb.ERROR_REASON_INVALID_ARGUMENT, "INVALID_ARGUMENT"
+
+
+class Conflict(StatewellError):
+    """The key was not at the expected version. Nothing changed."""
+
+    _reason, _code = pb.ERROR_REASON_CONFLICT, "ABORTED"
+
+    @property
+    def key(self) -> str:
+        return self._metadata.get("key", "")
+
+    @property
+    def current_version(self) -> int:
+        """0 if the key is absent."""
+        return int(self._metadata.get("current_version", 0))
+
+
+class CursorMismatch(StatewellError):
+    """The stored cursor and the given one are of kinds that do not compare. Nothing changed."""
+
+    _reason, _code = pb.ERROR_REASON_CURSOR_MISMATCH, "FAILED_PRECONDITION"
+
+
+class _Held(StatewellError):
+    @property
+    def holder(self) -> str:
+        return self._metadata.get("holder", "")
+
+    @property
+    def seconds_left(self) -> float:
+        """Until the hold lapses, unless it is renewed."""
+        return float(self._metadata.get("seconds_left", 0))
+
+
+class LeaseHeld(_Held):
+    """Someone else holds the lease."""
+
+    _reason, _code = pb.ERROR_REASON_LEASE_HELD, "FAILED_PRECONDITION"
+
+
+class InProgress(_Held):
+    """Someone else is running this id of `once`."""
+
+    _reason, _code = pb.ERROR_REASON_IN_PROGRESS, "FAILED_PRECONDITION"
+
+
+class LeaseLost(StatewellError):
+    """The lease or claim has lapsed or was broken, and the write that relied on it was refused."""
+
+    _reason, _code = pb.ERROR_REASON_LEASE_LOST, "FAILED_PRECONDITION"
+
+
+class Compacted(StatewellError):
+    """The change log no longer reaches the version that a watch asked for."""
+
+    _reason, _code = pb.ERROR_REASON_COMPACTED, "OUT_OF_RANGE"
+
+
+class Unauthenticated(StatewellError):
+    """The token is missing, unknown or revoked."""
+
+    _reason, _code = pb.ERROR_REASON_UNAUTHENTICATED, "UNAUTHENTICATED"
+
+
+class PermissionDenied(StatewellError):
+    """The token's role or namespaces do not cover the call."""
+
+    _reason, _code = pb.ERROR_REASON_PERMISSION_DENIED, "PERMISSION_DENIED"
+
+
+class Overloaded(StatewellError):
+    """A queue is full, and the call was not accepted."""
+
+    _reason, _code = pb.ERROR_REASON_OVERLOADED, "RESOURCE_EXHAUSTED"
+
+
+class Unavailable(StatewellError):
+    """The server or its store could not be reached in time."""
+
+    _reason, _code = pb.ERROR_REASON_UNAVAILABLE, "UNAVAILABLE"
+
+    def __init__(self, message: str, *, outcome_unknown: bool | str = False, **metadata: object) -> None:
+        super().__init__(message, outcome_unknown=str(outcome_unknown).lower(), **metadata)
+
+    @property
+    def outcome_unknown(self) -> bool:
+        """Whether the write may have taken effect all the same."""
+        return self._metadata["outcome_unknown"] == "true"
+
+
+_BY_REASON: dict[int, type[StatewellError]] = {
+    kind._reason: kind for kind in (*StatewellError.__subclasses__(), *_Held.__subclasses__()) if kind is not _Held
+}
+
+
+def code_of(error: StatewellError) -> str:
+    """The name of the error's gRPC status code."""
+    return error._code
+
+
+def to_proto(error: StatewellError) -> pb.Error:
+    return pb.Error(reason=error._reason, message=str(error), metadata=error._metadata)
+
+
+def from_proto(error: pb.Error) -> StatewellError:
+    metadata: dict[str, Any] = dict(error.metadata)
+    return _BY_REASON.get(error.reason, StatewellError)(error.message, **metadata)
+
+
+def reworded(error: StatewellError, message: str) -> StatewellError:
+    """The same error under another message."""
+    return type(error)(message, **error._metadata)
+
+
+def printable(text: str) -> str:
+    """`text` with everything escaped that a terminal or a log would act on."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def excerpt(text: str, length: int = 80) -> str:
+    """Users' text, made fit for a message: those travel in gRPC trailers, which are small."""
+    return printable(text[:length]) + ("..." if len(text) > length else "")
+
+
+def quoted(text: str) -> str:
+    return f'"{excerpt(text)}"'
