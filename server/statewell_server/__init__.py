@@ -1,0 +1,1 @@
+"""The Statewell server. Only `statewell_server.testing` is public."""

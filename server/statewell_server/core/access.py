@@ -1,0 +1,38 @@
+"""Who may do what."""
+
+from __future__ import annotations
+
+import enum
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from statewell.errors import PermissionDenied, quoted
+
+
+class Role(enum.IntEnum):
+    """Each includes those before it."""
+
+    READ = 1
+    WRITE = 2
+    ADMIN = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    name: str
+    role: Role = Role.ADMIN
+    namespaces: tuple[str, ...] = ("*",)
+    """Shell-style patterns."""
+
+    def covers(self, namespace: str) -> bool:
+        return "*" in self.namespaces or any(fnmatchcase(namespace, pattern) for pattern in self.namespaces)
+
+    def require(self, role: Role, namespace: str) -> None:
+        if self.role < role:
+            raise PermissionDenied(
+                f"token {quoted(self.name)} has the role {self.role.name.lower()}, "
+                f"but this call needs {role.name.lower()}; use a token with that role"
+            )
+        if not self.covers(namespace):
+            what = f"namespace {quoted(namespace)}" if namespace else "all namespaces"
+            raise PermissionDenied(f"token {quoted(self.name)} does not cover {what}; use a token that does")

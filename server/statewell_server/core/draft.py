@@ -1,0 +1,113 @@
+"""A namespace as the requests of one round see and change it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from statewell_server.core.rows import Commit, Row, Scan, Snapshot, Wanted
+
+_UNREAD: Any = object()
+
+
+@dataclass(frozen=True)
+class Retention:
+    """Times are in microseconds."""
+
+    replay: int
+    watch: int
+    history: int
+    history_depth: int
+
+
+@dataclass(eq=False)
+class Tally:
+    """Something that a rule counts for the operator. It is exported as statewell_NAME_total."""
+
+    declared: ClassVar[list[Tally]] = []
+
+    name: str
+    help: str
+    label: str | None = None
+
+    def __post_init__(self) -> None:
+        self.declared.append(self)
+
+
+class Draft:
+    def __init__(self, namespace: str, wanted: Wanted, snapshot: Snapshot, retention: Retention) -> None:
+        self.namespace = namespace
+        self.retention = retention
+        self.now = snapshot.now
+        self.stored_revision = snapshot.revision
+        self.revision = snapshot.revision
+        self.writer = ""
+        self.expired: dict[str, Row] = {}
+        """The rows of the snapshot that were past their time, and have been dropped."""
+        self.changes: list[tuple[int, int, str, str, str]] = []
+        """For the log: version, kind, key, value and writer."""
+        self.tallies: list[tuple[Tally, str, int]] = []
+        self._stored: dict[str, Row | None] = dict.fromkeys(wanted.names)
+        self._stored.update(snapshot.rows)
+        self._rows = self._stored.copy()
+        self._pages = snapshot.pages
+        self._journal: list[tuple[str, Row | None]] = []
+
+    def get(self, name: str) -> Row | None:
+        """A live row, which the operation must have asked for."""
+        return self._rows[name]
+
+    def scan(self, scan: Scan) -> tuple[list[tuple[str, Row]], str]:
+        """The live rows of a scan that the operation asked for, and the name to go on after, or ""."""
+        page = self._pages[scan]
+        last = page.names[-1] if page.cut_short else ""
+        before = last + "\0" if last else scan.before
+        written = {name for name, _ in self._journal if scan.after < name < before}
+        names = sorted(written.union(page.names)) if written else page.names
+        rows = [(name, row) for name in names if (row := self._rows[name])]
+        if len(rows) > scan.limit:
+            return rows[: scan.limit], rows[scan.limit - 1][0]
+        return rows, last
+
+    def put(self, name: str, row: Row | None) -> None:
+        """Writes a row, or drops it. It need not have been read."""
+        self._journal.append((name, self._rows.get(name, _UNREAD)))
+        self._rows[name] = row
+
+    def next_version(self) -> int:
+        self.revision += 1
+        return self.revision
+
+    def expiry(self, ttl: int) -> int:
+        """The end of a time to live that starts now. For both, 0 means never."""
+        return ttl and self.now + ttl
+
+    def count(self, tally: Tally, label: str = "", amount: int = 1) -> None:
+        """Counts something, if the request succeeds and the round commits."""
+        self.tallies.append((tally, label, amount))
+
+    def savepoint(self) -> tuple[int, int, int, int]:
+        return self.revision, len(self._journal), len(self.changes), len(self.tallies)
+
+    def roll_back(self, savepoint: tuple[int, int, int, int]) -> None:
+        self.revision, writes, changes, tallies = savepoint
+        del self.changes[changes:], self.tallies[tallies:]
+        while len(self._journal) > writes:
+            name, previous = self._journal.pop()
+            if previous is _UNREAD:
+                del self._rows[name]
+            else:
+                self._rows[name] = previous
+
+    def commit(self) -> Commit | None:
+        """What the store must do, if anything."""
+        if not self._journal and self.revision == self.stored_revision:
+            return None
+        commit = Commit(self.stored_revision, max(self.revision, self.stored_revision + 1), {}, {}, [])
+        for name in dict(self._journal):
+            row, stored = self._rows[name], self._stored.get(name, _UNREAD)
+            if row is not None:
+                (commit.inserts if stored is None else commit.upserts)[name] = row
+            elif stored is not None:
+                commit.deletes.append(name)
+        return commit

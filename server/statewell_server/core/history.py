@@ -1,0 +1,89 @@
+"""The last changes of a value or a sync, in a ring of rows: each change overwrites the oldest."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from statewell.v1 import state_pb2 as pb
+from statewell_server.core import names
+from statewell_server.core.draft import Draft
+from statewell_server.core.operation import Query, timestamp, within_a_page
+from statewell_server.core.rows import Row, Scan
+
+MAX_DEPTH = 100
+
+
+class Past(NamedTuple):
+    number: int
+    kind: pb.ChangeKind.ValueType
+    value: str
+    version: int
+    time: int
+    writer: str
+
+
+def record(draft: Draft, subject: str, number: int, kind: int, value: str, version: int) -> None:
+    """Notes the `number`th change of the row named `subject`."""
+    retention = draft.retention
+    # A coarse expiry seldom changes, so rewriting a slot seldom touches the store's index of expiries.
+    step = retention.history // 30 + 1
+    expires_at = ((draft.now + retention.history) // step + 1) * step
+    draft.put(
+        names.pair(names.HISTORY, subject, str(number % retention.history_depth)),
+        Row(value, f"{number} {kind} {draft.now} {draft.writer}", version, expires_at),
+    )
+
+
+def bury(draft: Draft, subject: str, number: int) -> None:
+    """Keeps the number of the change that removed `subject`, for when it is created again."""
+    draft.put(names.GRAVE + subject, Row("", "", number, draft.expiry(draft.retention.history * 2)))
+
+
+def unearth(draft: Draft, subject: str) -> int:
+    """The number of the last change of an absent `subject`. The operation must have asked for its grave."""
+    if not (grave := draft.get(names.GRAVE + subject)):
+        return 0
+    draft.put(names.GRAVE + subject, None)
+    return grave.version
+
+
+def ring(subject: str) -> Scan:
+    return names.under(names.pair(names.HISTORY, subject), MAX_DEPTH, max_bytes=sys.maxsize)
+
+
+def past(draft: Draft, subject: str) -> Iterator[Past]:
+    """Newest first. The operation must have asked for the subject's `ring`."""
+    rows = sorted((row for _, row in draft.scan(ring(subject))[0]), key=lambda row: -row.version)
+    expected = None
+    for row in rows[: draft.retention.history_depth]:
+        number, kind, time, writer = row.meta.split(" ", 3)
+        change = Past(int(number), pb.ChangeKind.ValueType(int(kind)), row.value, row.version, int(time), writer)
+        # After the depth has been changed, the ring can hold leftovers beyond a gap.
+        if expected not in (None, change.number) or change.time + draft.retention.history <= draft.now:
+            return
+        expected = change.number - 1
+        yield change
+
+
+class HistoryPage(Query):
+    def __init__(self, subject: str, key: str, before_version: int) -> None:
+        self.subject, self.key, self.before_version = subject, key, before_version or sys.maxsize
+        self.scans = [ring(subject)]
+
+    def page(self, draft: Draft) -> tuple[list[pb.Change], int]:
+        """The changes, and the version to go on before, or 0."""
+        older = [change for change in past(draft, self.subject) if change.version < self.before_version]
+        changes = [
+            pb.Change(
+                key=self.key,
+                kind=c.kind,
+                value_json=c.value,
+                version=c.version,
+                time=timestamp(c.time),
+                writer=c.writer,
+            )
+            for c in within_a_page(older, lambda change: (self.key, change.value, change.writer))
+        ]
+        return changes, changes[-1].version if len(changes) < len(older) else 0

@@ -1,0 +1,48 @@
+"""The change log that watches read: one row for each commit that changed a value."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import msgspec
+
+from statewell.v1 import state_pb2 as pb
+from statewell_server.core import names
+from statewell_server.core.draft import Draft
+from statewell_server.core.operation import timestamp
+from statewell_server.core.rows import Row
+
+_encode = msgspec.json.Encoder().encode
+_decode = msgspec.json.Decoder(list[tuple[int, int, str, str, str]]).decode
+
+
+def name_of(version: int) -> str:
+    """A row is named for its last change."""
+    return f"{names.LOG}{version:019}"
+
+
+def append(draft: Draft) -> None:
+    if draft.changes:
+        last = draft.changes[-1][0]
+        expires_at = draft.expiry(draft.retention.watch)
+        draft.put(name_of(last), Row(_encode(draft.changes).decode(), str(draft.now), last, expires_at))
+
+
+def changes_in(row: Row, prefix: str, after_version: int) -> Iterator[pb.Change]:
+    time = timestamp(int(row.meta))
+    for version, kind, key, value, writer in _decode(row.value):
+        if version > after_version and key.startswith(prefix):
+            kind = pb.ChangeKind.ValueType(kind)
+            yield pb.Change(key=key, kind=kind, value_json=value, version=version, time=time, writer=writer)
+
+
+def compacted(draft: Draft) -> int:
+    """The newest version that the log has lost. The operation must have asked for names.COMPACTED."""
+    mark = draft.get(names.COMPACTED)
+    return mark.version if mark else 0
+
+
+def compact(draft: Draft, version: int) -> None:
+    """Refuses watches from before `version`."""
+    if version > compacted(draft):
+        draft.put(names.COMPACTED, Row("", "", version))

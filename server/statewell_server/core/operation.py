@@ -1,0 +1,74 @@
+"""What every rule has in common."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, TypeVar
+
+from google.protobuf.timestamp_pb2 import Timestamp
+
+from statewell import durations
+from statewell.limits import MAX_MESSAGE_BYTES
+from statewell_server.core.access import Role
+from statewell_server.core.draft import Draft
+from statewell_server.core.rows import Scan
+
+T = TypeVar("T")
+
+# What a page's entry costs beside its texts, and its page beside the entries.
+_ENTRY_BYTES = 96
+_PAGE_BYTES = 4096
+
+
+class Operation:
+    """One request's rule. The constructor validates the request and names the rows that `apply` will read.
+
+    `apply` returns the response or raises a StatewellError, which undoes its writes. It may run several
+    times, on newer snapshots, so it must not change the operation.
+    """
+
+    role = Role.WRITE
+    writes = True
+    names: Sequence[str] = ()
+    scans: Sequence[Scan] = ()
+
+    def apply(self, draft: Draft) -> Any:
+        raise NotImplementedError
+
+
+class Query(Operation):
+    role = Role.READ
+    writes = False
+
+
+RULES: dict[type[Any], Callable[[Any], Operation]] = {}
+
+
+def rule(request_type: type[Any]) -> Callable[[type[T]], type[T]]:
+    """Makes an Operation the one that answers the RPC which takes `request_type`."""
+
+    def register(operation: Any) -> Any:
+        RULES[request_type] = operation
+        return operation
+
+    return register
+
+
+def micros(duration: str, what: str = "ttl") -> int:
+    """The length of a request's duration, or 0 if it is empty."""
+    return -(-durations.nanoseconds(duration, what) // 1000) if duration else 0
+
+
+def timestamp(at: int) -> Timestamp | None:
+    """Microseconds since the epoch, for a response. 0 leaves the field unset."""
+    return Timestamp(seconds=at // 10**6, nanos=at % 10**6 * 1000) if at else None
+
+
+def within_a_page(entries: Iterable[T], texts: Callable[[T], Iterable[str]]) -> Iterator[T]:
+    """As many of the first `entries` as one reply can hold."""
+    room = MAX_MESSAGE_BYTES - _PAGE_BYTES
+    for entry in entries:
+        room -= _ENTRY_BYTES + sum(len(text.encode()) for text in texts(entry))
+        if room < 0:
+            return
+        yield entry

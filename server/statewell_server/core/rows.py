@@ -1,0 +1,69 @@
+"""What the rules and the stores exchange. To a store, a namespace is a revision and an ordered map of rows."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import msgspec
+
+from statewell.limits import MAX_MESSAGE_BYTES
+
+
+class Row(msgspec.Struct, frozen=True, gc=False, array_like=True):
+    """Neither text contains NUL. Only `expires_at` means anything to a store."""
+
+    value: str
+    meta: str = ""
+    version: int = 0
+    expires_at: int = 0
+    """Microseconds since the epoch, or 0 for never."""
+
+
+class Scan(NamedTuple):
+    """The rows named above `after` and below `before`, in byte order.
+
+    It stops at `limit` rows, or with the row that brings the bytes of the values to `max_bytes`.
+    """
+
+    after: str
+    before: str
+    limit: int
+    max_bytes: int = MAX_MESSAGE_BYTES
+
+
+class Page(NamedTuple):
+    names: list[str]
+    cut_short: bool
+    """Whether the scan stopped at one of its bounds, so that more rows may follow."""
+
+
+@dataclass(slots=True)
+class Wanted:
+    names: list[str] = field(default_factory=list)
+    scans: list[Scan] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class Snapshot:
+    """A namespace at one moment."""
+
+    revision: int
+    """0 if it has never been committed to."""
+    now: int
+    """The store's clock, in microseconds since the epoch."""
+    rows: dict[str, Row]
+    """Those found by name or by a scan, expired ones included."""
+    pages: dict[Scan, Page]
+
+
+@dataclass(slots=True)
+class Commit:
+    """Takes effect whole if the namespace is still at revision `expected`, and otherwise not at all."""
+
+    expected: int
+    revision: int
+    inserts: dict[str, Row]
+    """Rows known to be absent, which some stores can write more cheaply."""
+    upserts: dict[str, Row]
+    deletes: list[str]

@@ -1,0 +1,57 @@
+"""Reading changes: a key's history, and one step of a watch."""
+
+from __future__ import annotations
+
+import itertools
+
+from statewell.errors import Compacted
+from statewell.limits import check_integer, check_name, check_prefix
+from statewell.v1 import state_pb2 as pb
+from statewell_server.core import log, names
+from statewell_server.core.draft import Draft
+from statewell_server.core.history import HistoryPage
+from statewell_server.core.operation import Query, rule, within_a_page
+
+_COMMITS_PER_STEP = 200
+_LOG_BYTES_PER_STEP = 512 * 1024
+
+
+@rule(pb.StateHistory)
+class History(HistoryPage):
+    def __init__(self, request: pb.StateHistory) -> None:
+        key = check_name("key", request.key)
+        super().__init__(names.VALUE + key, key, check_integer("before_version", request.before_version, 0))
+        self.names = [self.subject]  # If it has expired, that is its newest change.
+
+    def apply(self, draft: Draft) -> pb.HistoryResponse:
+        changes, before_version = self.page(draft)
+        return pb.HistoryResponse(changes=changes, next_before_version=before_version)
+
+
+@rule(pb.StateWatch)
+class WatchStep(Query):
+    """The next frame of a watch, whose version is where the following step starts."""
+
+    def __init__(self, request: pb.StateWatch) -> None:
+        self.prefix = check_prefix(request.prefix)
+        self.after = None
+        if request.HasField("after_version"):
+            self.after = check_integer("after_version", request.after_version, 0)
+            self.names = [names.COMPACTED]
+            self.scans = [names.under(names.LOG, _COMMITS_PER_STEP, log.name_of(self.after), _LOG_BYTES_PER_STEP)]
+
+    def apply(self, draft: Draft) -> pb.WatchResponse:
+        # Changes of this very round are not in the log yet, so bookmarks stop at the stored revision.
+        if self.after is None:
+            return pb.WatchResponse(version=draft.stored_revision)
+        if not log.compacted(draft) <= self.after <= draft.stored_revision:
+            raise Compacted(
+                f"the change log covers versions {log.compacted(draft)} to {draft.stored_revision}, not "
+                f"{self.after}; list again, and watch from the listing's version"
+            )
+        rows, last = draft.scan(self.scans[0])
+        found = list(itertools.chain.from_iterable(log.changes_in(row, self.prefix, self.after) for _, row in rows))
+        changes = list(within_a_page(found, lambda change: (change.key, change.value_json, change.writer)))
+        if len(changes) < len(found):
+            return pb.WatchResponse(changes=changes, version=changes[-1].version)
+        return pb.WatchResponse(changes=changes, version=int(last[1:]) if last else draft.stored_revision)

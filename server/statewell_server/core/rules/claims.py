@@ -1,0 +1,100 @@
+"""Idempotency keys.
+
+While the work runs, a claim's row has the token as its version and the holder as its value. Once it is
+done, the version is DONE and the value is the result. Its meta is the fingerprint throughout.
+"""
+
+from __future__ import annotations
+
+from msgspec.structs import replace
+
+from statewell import _json
+from statewell.errors import InProgress, InvalidArgument, LeaseLost, quoted
+from statewell.limits import MAX_ID_BYTES, check_integer, check_name
+from statewell.v1 import state_pb2 as pb
+from statewell_server.core import leases, names
+from statewell_server.core.draft import Draft
+from statewell_server.core.operation import Operation, micros, rule
+from statewell_server.core.rows import Row
+
+DONE = 0
+
+
+class _OnClaim(Operation):
+    def __init__(self, key: str, id_: str) -> None:
+        self.name = names.pair(names.CLAIM, check_name("key", key), check_name("id", id_, MAX_ID_BYTES))
+        self.names = [self.name]
+
+    def __str__(self) -> str:
+        key, id_ = names.unpair(self.name)
+        return f"id {quoted(id_)} of {quoted(key)}"
+
+
+class _AsOwner(_OnClaim):
+    def __init__(self, request: pb.StateRenewClaim | pb.StateComplete | pb.StateRelease) -> None:
+        super().__init__(request.key, request.id)
+        self.token = check_integer("token", request.token, 1)
+
+    def held(self, draft: Draft) -> Row | None:
+        claim = draft.get(self.name)
+        return claim if claim and claim.version == self.token else None
+
+    def require(self, draft: Draft) -> Row:
+        if claim := self.held(draft):
+            return claim
+        raise LeaseLost(f"the claim on {self} has lapsed, so another caller may run it; use a longer hold")
+
+
+@rule(pb.StateClaim)
+class Claim(_OnClaim):
+    def __init__(self, request: pb.StateClaim) -> None:
+        super().__init__(request.key, request.id)
+        self.hold = leases.hold_of(request.hold, "hold")
+        self.holder = leases.holder_of(request.holder)
+        self.fingerprint = request.fingerprint and check_name("fingerprint", request.fingerprint)
+
+    def apply(self, draft: Draft) -> pb.ClaimResponse:
+        if not (claim := draft.get(self.name)):
+            token = draft.next_version()
+            draft.put(self.name, Row(self.holder or draft.writer, self.fingerprint, token, draft.expiry(self.hold)))
+            return pb.ClaimResponse(token=token)
+        if self.fingerprint and claim.meta and self.fingerprint != claim.meta:
+            raise InvalidArgument(f"{self} was first used with another fingerprint; give each payload its own id")
+        if claim.version == DONE:
+            return pb.ClaimResponse(result_json=claim.value)
+        raise InProgress(
+            f"{self} is being run by {quoted(claim.value)}; wait, or have it delivered again later",
+            holder=claim.value,
+            seconds_left=(claim.expires_at - draft.now) / 10**6,
+        )
+
+
+@rule(pb.StateRenewClaim)
+class RenewClaim(_AsOwner):
+    def __init__(self, request: pb.StateRenewClaim) -> None:
+        super().__init__(request)
+        self.hold = leases.hold_of(request.hold, "hold")
+
+    def apply(self, draft: Draft) -> pb.RenewClaimResponse:
+        draft.put(self.name, replace(self.require(draft), expires_at=draft.expiry(self.hold)))
+        return pb.RenewClaimResponse()
+
+
+@rule(pb.StateComplete)
+class Complete(_AsOwner):
+    def __init__(self, request: pb.StateComplete) -> None:
+        super().__init__(request)
+        self.result = _json.check(request.result_json or "null", "result")
+        self.ttl = micros(request.ttl)
+
+    def apply(self, draft: Draft) -> pb.CompleteResponse:
+        draft.put(self.name, Row(self.result, self.require(draft).meta, DONE, draft.expiry(self.ttl)))
+        return pb.CompleteResponse()
+
+
+@rule(pb.StateRelease)
+class Release(_AsOwner):
+    def apply(self, draft: Draft) -> pb.ReleaseResponse:
+        if claim := self.held(draft):
+            draft.put(self.name, None)
+        return pb.ReleaseResponse(released=claim is not None)

@@ -1,0 +1,46 @@
+"""Leases."""
+
+from __future__ import annotations
+
+from msgspec.structs import replace
+
+from statewell.limits import check_namespace
+from statewell.v1 import state_pb2 as pb
+from statewell_server.core import leases
+from statewell_server.core.draft import Draft
+from statewell_server.core.operation import Operation, rule
+
+
+@rule(pb.StateAcquireLease)
+class AcquireLease(Operation):
+    def __init__(self, request: pb.StateAcquireLease) -> None:
+        self.ttl = leases.hold_of(request.ttl)
+        self.holder = leases.holder_of(request.holder)
+        self.names = [leases.name_of(request.scope, request.name)]
+
+    def apply(self, draft: Draft) -> pb.AcquireLeaseResponse:
+        return pb.AcquireLeaseResponse(lease=leases.acquire(draft, self.names[0], self.ttl, self.holder))
+
+
+@rule(pb.StateRenewLease)
+class RenewLease(Operation):
+    def __init__(self, request: pb.StateRenewLease) -> None:
+        self.lease = leases.Fence(request.lease, check_namespace(request.namespace))
+        self.ttl = leases.hold_of(request.ttl)
+        self.names = [self.lease.name]
+
+    def apply(self, draft: Draft) -> pb.RenewLeaseResponse:
+        draft.put(self.lease.name, replace(self.lease.require(draft), expires_at=draft.expiry(self.ttl)))
+        return pb.RenewLeaseResponse()
+
+
+@rule(pb.StateReleaseLease)
+class ReleaseLease(Operation):
+    def __init__(self, request: pb.StateReleaseLease) -> None:
+        self.lease = leases.Fence(request.lease, check_namespace(request.namespace))
+        self.names = [self.lease.name]
+
+    def apply(self, draft: Draft) -> pb.ReleaseLeaseResponse:
+        if held := self.lease.held(draft):
+            draft.put(self.lease.name, None)
+        return pb.ReleaseLeaseResponse(released=held is not None)

@@ -1,0 +1,79 @@
+"""The server's part of a polling run: the cursor at its start, and the items that have been handled."""
+
+from __future__ import annotations
+
+from statewell import _json, cursors
+from statewell.limits import check_name
+from statewell.v1 import state_pb2 as pb
+from statewell_server.core import names, values
+from statewell_server.core.draft import Draft
+from statewell_server.core.idsets import IdSet, live
+from statewell_server.core.operation import Operation, Query, rule, timestamp
+from statewell_server.core.rows import Row
+from statewell_server.core.rules.cursors import is_any_text, stored_cursor
+from statewell_server.core.rules.sets import OnIds
+
+
+@rule(pb.StateBeginPoll)
+class BeginPoll(Operation):
+    def __init__(self, request: pb.StateBeginPoll) -> None:
+        self.key = check_name("key", request.key)
+        self.start = request.start_json and _json.check(request.start_json, "start")
+        self.any_text = is_any_text(request.order)
+        self.names = values.names_to_write(self.key)
+
+    def apply(self, draft: Draft) -> pb.BeginPollResponse:
+        if current := values.get(draft, self.key):
+            cursor = stored_cursor(self.key, current, any_text=self.any_text)
+            if self.start:  # `since` is given the type of `start`, so the two must be of one kind.
+                cursors.parse_beside(self.start, cursor, self.key, any_text=self.any_text)
+        elif self.start:
+            cursor = cursors.parse(self.start, any_text=self.any_text)
+            values.put(draft, self.key, cursor.text, 0, cursor.kind)
+        else:
+            return pb.BeginPollResponse(now=timestamp(draft.now))
+        return pb.BeginPollResponse(cursor_json=cursor.text, cursor_kind=cursor.kind, now=timestamp(draft.now))
+
+
+@rule(pb.StateFindHandled)
+class FindHandled(OnIds, Query):
+    def __init__(self, request: pb.StateFindHandled) -> None:
+        super().__init__(names.POLL, request.key, request.ids)
+
+    def apply(self, draft: Draft) -> pb.FindHandledResponse:
+        head = self.set.head(draft)
+        return pb.FindHandledResponse(handled=[live(draft.get(name), head) is not None for name in self.id_names])
+
+
+@rule(pb.StateRecordHandled)
+class RecordHandled(OnIds):
+    def __init__(self, request: pb.StateRecordHandled) -> None:
+        super().__init__(names.POLL, request.key, [item.id for item in request.items])
+        self.cursors = [item.cursor_json for item in request.items]
+        for cursor in set(self.cursors):
+            _json.check(cursor, "cursor")
+        self.names = [self.set.name]
+
+    def apply(self, draft: Draft) -> pb.RecordHandledResponse:
+        head = self.set.head(draft)
+        for name, cursor in zip(self.id_names, self.cursors, strict=True):
+            head.count += 1
+            draft.put(name, Row(cursor, "", head.count))
+        self.set.save(draft, head)
+        return pb.RecordHandledResponse()
+
+
+@rule(pb.StateTrimHandled)
+class TrimHandled(Operation):
+    def __init__(self, request: pb.StateTrimHandled) -> None:
+        self.set = IdSet(names.POLL + check_name("key", request.key))
+        self.since = cursors.parse(_json.check(request.since_json, "since"), request.cursor_kind)
+        self.names = [self.set.name]
+
+    def apply(self, draft: Draft) -> pb.TrimHandledResponse:
+        head = self.set.head(draft)
+        if (head.since, head.kind) != (self.since.text, self.since.kind):
+            head.since, head.kind = self.since.text, self.since.kind
+            self.set.save(draft, head)
+            self.set.send_sweeper(draft)
+        return pb.TrimHandledResponse()

@@ -1,0 +1,68 @@
+"""The sweeper's steps. They only reclaim space: no answer depends on whether they have run."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from statewell import cursors
+from statewell.cursors import Cursor
+from statewell.errors import InvalidArgument
+from statewell_server.core import names
+from statewell_server.core.draft import Draft, Tally
+from statewell_server.core.idsets import WALK_STEP_ROWS, IdSet
+from statewell_server.core.operation import Operation
+
+_EVICTED = Tally("evicted_ids", "Ids that a full dedupe set dropped before their time.")
+
+
+def steps_for(expired: Sequence[str]) -> list[Operation]:
+    """The operations that deal with these rows of one namespace. Each returns how many rows it removed."""
+    steps: list[Operation] = [Walk(name) for name in expired if name[0] == names.CHORE]
+    if rest := [name for name in expired if name[0] != names.CHORE]:
+        steps.append(Expire(rest))
+    return steps
+
+
+class Expire(Operation):
+    """A round removes the expired rows that it reads, so there is nothing to do but name them."""
+
+    def __init__(self, expired: Sequence[str]) -> None:
+        self.names = [*expired, names.COMPACTED]
+
+    def apply(self, draft: Draft) -> int:
+        return sum(name in draft.expired for name in self.names)
+
+
+class Walk(Operation):
+    """One step through a set, dropping the ids that are already gone."""
+
+    def __init__(self, chore: str) -> None:
+        head_name, after_id = names.unpair(chore)
+        self.chore, self.set = chore, IdSet(head_name)
+        self.names = [chore, head_name]
+        self.scans = [names.under(self.set.prefix, WALK_STEP_ROWS, self.set.prefix + after_id)]
+
+    def apply(self, draft: Draft) -> int:
+        if self.chore not in draft.expired:  # Another replica has done it.
+            return 0
+        head = self.set.head(draft)
+        since = cursors.parse(head.since, head.kind) if head.since else None
+        rows, last = draft.scan(self.scans[0])
+        gone = [(name, row) for name, row in rows if row.version <= head.floor or _is_below(row.value, since)]
+        for name, _ in gone:
+            draft.put(name, None)
+        draft.count(_EVICTED, amount=sum(head.cleared < row.version <= head.floor for _, row in gone))
+        if last:
+            self.set.send_sweeper(draft, last.removeprefix(self.set.prefix), draft.expired[self.chore].expires_at)
+        return len(gone)
+
+
+def _is_below(text: str, since: Cursor | None) -> bool:
+    if since is None:
+        return False
+    try:
+        cursor = cursors.parse(text, since.kind)
+    except InvalidArgument:
+        return True
+    # After the cursor has been set to another kind, the old ids can never match again.
+    return cursor.kind != since.kind or cursor.position < since.position

@@ -1,0 +1,129 @@
+"""Values and counters."""
+
+from __future__ import annotations
+
+import re
+
+from statewell import _json
+from statewell.errors import InvalidArgument, quoted
+from statewell.limits import INT64, MAX_PAGE_ENTRIES, check_integer, check_name, check_prefix
+from statewell.v1 import state_pb2 as pb
+from statewell_server.core import names, values
+from statewell_server.core.draft import Draft
+from statewell_server.core.idsets import IdSet
+from statewell_server.core.operation import Operation, Query, micros, rule, timestamp, within_a_page
+
+_INTEGER = re.compile(r"\s*-?[0-9]+\s*")
+
+
+def _expected_version(request: pb.StateSet | pb.StateDelete) -> int | None:
+    if request.HasField("expected_version"):
+        return check_integer("expected_version", request.expected_version, 0)
+    return None
+
+
+@rule(pb.StateGet)
+class Get(Query):
+    def __init__(self, request: pb.StateGet) -> None:
+        self.key = check_name("key", request.key)
+        self.default = _json.check(request.default_json, "default") if request.default_json else "null"
+        self.names = [names.VALUE + self.key]
+
+    def apply(self, draft: Draft) -> pb.GetResponse:
+        if not (current := values.get(draft, self.key)):
+            return pb.GetResponse(value_json=self.default)
+        return pb.GetResponse(
+            value_json=current.value,
+            version=current.version,
+            found=True,
+            expires_at=timestamp(current.expires_at),
+        )
+
+
+@rule(pb.StateSet)
+class Set(Operation):
+    def __init__(self, request: pb.StateSet) -> None:
+        self.key = check_name("key", request.key)
+        self.value = _json.check(request.value_json)
+        self.ttl = micros(request.ttl)
+        self.expected_version = _expected_version(request)
+        self.keep_expiry = request.keep_expiry
+        self.names = values.names_to_write(self.key)
+
+    def apply(self, draft: Draft) -> pb.SetResponse:
+        current = values.get(draft, self.key)
+        values.expect_version(self.key, current, self.expected_version)
+        expires_at = current.expires_at if current and self.keep_expiry else draft.expiry(self.ttl)
+        return pb.SetResponse(version=values.put(draft, self.key, self.value, expires_at))
+
+
+@rule(pb.StateDelete)
+class Delete(Operation):
+    def __init__(self, request: pb.StateDelete) -> None:
+        self.key = check_name("key", request.key)
+        self.expected_version = _expected_version(request)
+        self.set = IdSet(names.SET + self.key)
+        self.names = [names.VALUE + self.key, self.set.name]
+
+    def apply(self, draft: Draft) -> pb.DeleteResponse:
+        current = values.get(draft, self.key)
+        values.expect_version(self.key, current, self.expected_version)
+        if current:
+            values.remove(draft, self.key, current)
+        return pb.DeleteResponse(deleted=self.set.clear(draft) or current is not None)
+
+
+@rule(pb.StateIncrement)
+class Increment(Operation):
+    def __init__(self, request: pb.StateIncrement) -> None:
+        self.key = check_name("key", request.key)
+        self.by = request.by if request.HasField("by") else 1
+        self.ttl = micros(request.ttl)
+        self.names = values.names_to_write(self.key)
+
+    def apply(self, draft: Draft) -> pb.IncrementResponse:
+        current = values.get(draft, self.key)
+        if current and not (_INTEGER.fullmatch(current.value) and int(current.value) in INT64):
+            raise InvalidArgument(f"key {quoted(self.key)} does not hold a 64-bit integer; set it to one first")
+        total = (int(current.value) if current else 0) + self.by
+        if total not in INT64:
+            raise InvalidArgument(f"adding {self.by} to counter {quoted(self.key)} would overflow 64 bits")
+        expires_at = current.expires_at if current else draft.expiry(self.ttl)
+        return pb.IncrementResponse(value=total, version=values.put(draft, self.key, str(total), expires_at))
+
+
+@rule(pb.StateCheck)
+class Check(Query):
+    def __init__(self, request: pb.StateCheck) -> None:
+        self.key = check_name("key", request.key)
+        self.version = check_integer("version", request.version, 0)
+        self.names = [names.VALUE + self.key]
+
+    def apply(self, draft: Draft) -> pb.CheckResponse:
+        return pb.CheckResponse(version=values.expect_version(self.key, values.get(draft, self.key), self.version))
+
+
+@rule(pb.StateList)
+class List(Query):
+    def __init__(self, request: pb.StateList) -> None:
+        start = names.VALUE + check_prefix(request.prefix)
+        after = request.page_token and names.VALUE + check_name("page_token", request.page_token)
+        self.size = min(check_integer("page_size", request.page_size, 0) or MAX_PAGE_ENTRIES, MAX_PAGE_ENTRIES)
+        self.names = [] if after else [start]  # A scan leaves out the key that equals the prefix.
+        self.scans = [names.under(start, self.size, after)]
+
+    def apply(self, draft: Draft) -> pb.ListResponse:
+        scanned, last = draft.scan(self.scans[0])
+        rows = [(name, row) for name in self.names if (row := draft.get(name))] + scanned
+        entries = [
+            pb.Entry(
+                key=name[1:],
+                value_json=row.value,
+                version=row.version,
+                expires_at=timestamp(row.expires_at),
+                moved_at=timestamp(values.meta(row).moved_at),
+            )
+            for name, row in within_a_page(rows[: self.size], lambda entry: (entry[0], entry[1].value))
+        ]
+        token = entries[-1].key if len(entries) < len(rows) else last[1:]
+        return pb.ListResponse(entries=entries, next_page_token=token, version=draft.revision)

@@ -1,0 +1,97 @@
+"""What a store must do."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
+from importlib import resources
+from typing import NamedTuple, Protocol
+
+from statewell_server.core.rows import Commit, Snapshot, Wanted
+
+
+class StoreError(Exception):
+    """The store is away, or refused. The message holds no password and no stored value."""
+
+    def __init__(self, message: str, *, outcome_unknown: bool = False) -> None:
+        super().__init__(message)
+        self.outcome_unknown = outcome_unknown
+
+
+class StoreMisconfigured(Exception):
+    """Waiting will not help: the operator must change something."""
+
+
+class LockBusy(Exception):
+    """Another replica kept the namespace's lock for as long as we cared to wait."""
+
+
+class Usage(NamedTuple):
+    rows: int
+    bytes: int
+
+
+class PoolUse(NamedTuple):
+    size: int
+    in_use: int
+    waiting: int
+    waited_seconds: float
+
+
+class Rounds(Protocol):
+    """The two halves of a round. Both raise StoreError."""
+
+    def read(self, wanted: Mapping[str, Wanted]) -> dict[str, Snapshot]:
+        """One consistent snapshot for each namespace, holding every commit acknowledged before the call."""
+
+    def commit(self, commits: Mapping[str, Commit]) -> set[str]:
+        """Returns the namespaces whose commit is now durable. The others lost their guard, or were locked."""
+
+
+class Store(Rounds, Protocol):
+    """Safe across threads. Every method but `close` may raise StoreError."""
+
+    description: str
+    """For logs: where the store is, without credentials."""
+
+    def open(self) -> None:
+        """Connects and migrates. May be called again after a StoreError. Raises StoreMisconfigured too."""
+
+    def locked(self, namespace: str) -> AbstractContextManager[Rounds]:
+        """A round during which other replicas cannot commit to `namespace`, if the store has such a lock.
+
+        The commit is durable only once the block has ended. May raise LockBusy.
+        """
+
+    def expired(self, now: int, limit: int, max_bytes: int) -> dict[str, list[str]]:
+        """The names of some rows that expire by `now`, by namespace, within bounds like those of a Scan."""
+
+    def namespaces(self, after: str, limit: int) -> list[str]:
+        """Those that have been committed to and are above `after`, in byte order."""
+
+    def usage(self, namespace: str) -> dict[str, Usage]:
+        """Rows, and the bytes of their names and values, by the first character of the name."""
+
+    def pool_use(self) -> PoolUse: ...
+
+    def close(self) -> None: ...
+
+
+def refuse_newer_format(found: int, known: int) -> None:
+    if found > known:
+        raise StoreMisconfigured(
+            f"the store has format {found}, but this release knows only up to {known}; upgrade Statewell"
+        )
+
+
+def statements(package: str) -> dict[str, str]:
+    """The SQL in a package's queries.sql, where each statement is under a line `-- name: purpose`."""
+    _, *parts = re.split(r"^-- (\w+): .*\n", (resources.files(package) / "queries.sql").read_text(), flags=re.M)
+    return {name: sql.strip() for name, sql in zip(parts[::2], parts[1::2], strict=True)}
+
+
+def migrations(package: str) -> list[str]:
+    """A package's numbered migrations in order. After the nth, the store has format n."""
+    files = (resources.files(package) / "migrations").iterdir()
+    return [file.read_text() for file in sorted(files, key=lambda file: file.name) if file.name.endswith(".sql")]

@@ -1,0 +1,47 @@
+-- lock_schema: one server migrates at a time. The number is "statewel" in ASCII.
+SELECT pg_advisory_xact_lock(8319381538619942252);
+
+-- inspect: whether this database will do, and what is already in it.
+SELECT current_setting('server_encoding'), current_setting('server_version_num')::int,
+       EXISTS (SELECT FROM pg_namespace WHERE nspname = 'statewell'),
+       EXISTS (SELECT FROM pg_tables WHERE schemaname = 'statewell' AND tablename = 'format');
+
+-- create_schema: a separate step, since a role may own the schema without the right to create one.
+CREATE SCHEMA statewell;
+
+-- create_format: the record of migrations.
+CREATE TABLE statewell.format (version int PRIMARY KEY, migrated_at timestamptz NOT NULL DEFAULT now());
+
+-- format: the last migration that has run.
+SELECT coalesce(max(version), 0) FROM statewell.format;
+
+-- record_format: note a migration.
+INSERT INTO statewell.format (version) VALUES (%s);
+
+-- read: the first half of a round.
+SELECT * FROM statewell.read(%s, %s, %s, %s);
+
+-- commit: the second half of a round.
+SELECT statewell.commit(%s, %s, %s, %s::int, %s, %s, %s, %s, %s, %s, %s, %s);
+
+-- lock_namespace: wait a little for a namespace, and let Postgres end us if we freeze while we hold it.
+WITH limits AS MATERIALIZED (
+    SELECT set_config('lock_timeout', '1s', true), set_config('idle_in_transaction_session_timeout', '2s', true)
+)
+SELECT FROM limits, statewell.namespaces WHERE name = %s FOR NO KEY UPDATE OF namespaces;
+
+-- expired: the rows that are longest past their time, up to a total size.
+SELECT namespace, name FROM (
+    SELECT namespace, name, sum(size) OVER (ROWS UNBOUNDED PRECEDING) - size AS bytes_before
+    FROM (
+        SELECT namespace, name, octet_length(value) AS size FROM statewell.rows
+        WHERE expires_at > 0 AND expires_at <= %s ORDER BY expires_at LIMIT %s
+    ) AS oldest
+) AS measured WHERE bytes_before < %s;
+
+-- namespaces: a page of namespaces.
+SELECT name FROM statewell.namespaces WHERE name > %s AND revision > 0 ORDER BY name LIMIT %s;
+
+-- usage: a namespace's rows and bytes in each key space.
+SELECT left(name, 1), count(*), sum(octet_length(name) + octet_length(value))::bigint
+FROM statewell.rows WHERE namespace = %s GROUP BY 1;
