@@ -1,0 +1,3 @@
+from statewell_server.cli import main
+
+main(prog_name="statewell")

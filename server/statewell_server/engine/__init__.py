@@ -1,0 +1,6 @@
+"""Between the ways in and the store: queues, group commit, the change feed and the sweeper."""
+
+from statewell_server.engine.engine import Engine
+from statewell_server.engine.queues import Job
+
+__all__ = ["Engine", "Job"]

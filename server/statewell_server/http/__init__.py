@@ -1,0 +1,1 @@
+"""The HTTP way in: metrics, health, and the state protocol of Airdrop."""

@@ -1,0 +1,1 @@
+"""The gRPC way in: decode, call the engine, encode."""

@@ -1,0 +1,60 @@
+"""Batch: actions that travel together and stand alone."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from statewell._wire import ENVELOPE_BYTES
+from statewell.errors import InvalidArgument, StatewellError, Unavailable, to_proto
+from statewell.limits import MAX_ACTIONS, MAX_IDS, MAX_MESSAGE_BYTES, check_count, check_message_size
+from statewell.v1 import state_pb2 as pb
+from statewell_server.core.dispatch import unwrap
+from statewell_server.core.requests import Request
+from statewell_server.engine import Engine
+from statewell_server.rpc.calls import Call
+
+# Every action is sure of this much of the reply, which holds any error below and most results.
+_RESERVED_BYTES = 256
+
+
+def serve(engine: Engine, batch: pb.BatchRequest, call: Call) -> pb.BatchResponse:
+    check_count("actions", len(batch.actions), MAX_ACTIONS)
+    check_message_size("request", batch.ByteSize())
+    outcomes: dict[int, Any] = {}
+    requests: dict[int, Request] = {}
+    ids = 0
+    for index, action in enumerate(batch.actions):
+        try:
+            _, message = unwrap(action)
+            message.namespace = message.namespace or batch.namespace
+            requests[index] = engine.admit(message, call.caller)
+            ids += len(getattr(message, "ids", ()))
+        except StatewellError as error:
+            outcomes[index] = error
+    check_count("ids", ids, MAX_IDS)
+
+    writes = any(request.operation.writes for request in requests.values())
+    outcomes.update(zip(requests, engine.run(list(requests.values()), call.timeout, in_order=writes), strict=True))
+    if failures := [outcome for outcome in outcomes.values() if isinstance(outcome, Unavailable)]:
+        in_doubt = len(failures) < len(requests) or any(failure.outcome_unknown for failure in failures)
+        raise Unavailable(str(failures[0]), outcome_unknown=in_doubt)
+
+    response, room = pb.BatchResponse(), MAX_MESSAGE_BYTES - _RESERVED_BYTES * len(batch.actions)
+    for index, action in enumerate(batch.actions):
+        outcome, field = outcomes[index], action.WhichOneof("action") or "error"
+        if isinstance(outcome, StatewellError):
+            outcome, field = to_proto(outcome), "error"
+        extra = max(outcome.ByteSize() + ENVELOPE_BYTES - _RESERVED_BYTES, 0)
+        if extra > room:
+            outcome, field = to_proto(_too_large(ran=field != "error")), "error"
+        else:
+            room -= extra
+        response.results.add(tag=action.tag, **{field: outcome})
+    return response
+
+
+def _too_large(*, ran: bool) -> InvalidArgument:
+    return InvalidArgument(
+        f"the action {'was carried out' if ran else 'failed'}, but its answer would take the batch's reply "
+        f"past {MAX_MESSAGE_BYTES:,} bytes; send a smaller batch"
+    )

@@ -1,0 +1,126 @@
+"""What happens around every RPC: the token is checked, the call is measured, and errors become statuses."""
+
+from __future__ import annotations
+
+import functools
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+import grpc
+from google.protobuf.descriptor import MethodDescriptor
+from google.protobuf.message import DecodeError
+from google.protobuf.message_factory import GetMessageClass
+from google.rpc import error_details_pb2, status_pb2
+
+from statewell import errors
+from statewell._wire import CLIENT_HEADER, ERROR_DOMAIN, STATUS_HEADER, TOKEN_HEADER
+from statewell.v1 import errors_pb2
+from statewell_server import logs
+from statewell_server.core.access import Caller
+from statewell_server.metrics import Metrics
+from statewell_server.tokens import Gatekeeper
+
+
+@dataclass(slots=True)
+class Call:
+    caller: Caller
+    authorization: str
+    context: grpc.ServicerContext
+
+    @property
+    def timeout(self) -> float | None:
+        return self.context.time_remaining()
+
+
+Behaviour = Callable[[Any, Call], Any]
+"""Takes a request, or an iterator of them, and returns a response, or an iterator of them."""
+
+
+class Method:
+    def __init__(
+        self, descriptor: MethodDescriptor, behaviour: Behaviour, gatekeeper: Gatekeeper, metrics: Metrics
+    ) -> None:
+        self._descriptor = descriptor
+        self._behaviour = behaviour
+        self._gatekeeper = gatekeeper
+        self._request_type = GetMessageClass(descriptor.input_type)
+        streams = "bidi_stream" if descriptor.client_streaming else "server_stream"
+        labels = (
+            streams if descriptor.server_streaming else "unary",
+            descriptor.containing_service.full_name,
+            descriptor.name,
+        )
+        self._started = metrics.grpc_started.labels(*labels)
+        self._seconds = metrics.grpc_seconds.labels(*labels)
+        self._handled = functools.cache(functools.partial(metrics.grpc_handled.labels, *labels))
+        self._handled("OK")
+
+    def handler(self) -> grpc.RpcMethodHandler[bytes, bytes]:
+        """It takes bytes, since gRPC would answer a message that it cannot decode with INTERNAL."""
+        if self._descriptor.client_streaming:
+            return grpc.stream_stream_rpc_method_handler(self._stream)
+        if self._descriptor.server_streaming:
+            return grpc.unary_stream_rpc_method_handler(self._stream)
+        return grpc.unary_unary_rpc_method_handler(self._unary)
+
+    def _unary(self, encoded: bytes, context: grpc.ServicerContext) -> bytes:
+        started = self._begin()
+        try:
+            call = self._call(context)
+            response: bytes = self._behaviour(self._decode(encoded), call).SerializeToString()
+        except Exception as error:
+            self._abort(context, error, started)
+        self._end("OK", started)
+        return response
+
+    def _stream(self, encoded: Any, context: grpc.ServicerContext) -> Iterator[bytes]:
+        started = self._begin()
+        try:
+            call = self._call(context)
+            request = map(self._decode, encoded) if self._descriptor.client_streaming else self._decode(encoded)
+            for response in self._behaviour(request, call):
+                yield response.SerializeToString()
+        except (GeneratorExit, grpc.RpcError):
+            self._end("Canceled", started)
+        except Exception as error:
+            self._abort(context, error, started)
+        else:
+            self._end("OK" if context.is_active() else "Canceled", started)
+
+    def _call(self, context: grpc.ServicerContext) -> Call:
+        headers: dict[str, Any] = dict(context.invocation_metadata())
+        authorization = headers.get(TOKEN_HEADER, "")
+        return Call(
+            self._gatekeeper.identify(authorization, headers.get(CLIENT_HEADER, "anonymous")),
+            authorization,
+            context,
+        )
+
+    def _decode(self, encoded: bytes) -> Any:
+        try:
+            return self._request_type.FromString(encoded)
+        except DecodeError:
+            name = self._descriptor.input_type.name
+            raise errors.InvalidArgument(f"the request is not a {name}, or has a string that is not UTF-8") from None
+
+    def _begin(self) -> float:
+        self._started.inc()
+        return time.monotonic()
+
+    def _end(self, code: str, started: float) -> None:
+        self._handled(code).inc()
+        self._seconds.observe(time.monotonic() - started)
+
+    def _abort(self, context: grpc.ServicerContext, cause: Exception, started: float) -> NoReturn:
+        error = cause if isinstance(cause, errors.StatewellError) else logs.fault(cause, self._descriptor.name)
+        code, details = grpc.StatusCode[errors.code_of(error)], errors.to_proto(error)
+        self._end(code.name.title().replace("_", ""), started)  # As Go spells it, which dashboards expect.
+        reason = errors_pb2.ErrorReason.Name(details.reason)
+        status = status_pb2.Status(code=code.value[0], message=details.message)
+        status.details.add().Pack(
+            error_details_pb2.ErrorInfo(reason=reason, domain=ERROR_DOMAIN, metadata=details.metadata)
+        )
+        context.set_trailing_metadata(((STATUS_HEADER, status.SerializeToString()),))
+        context.abort(code, details.message)

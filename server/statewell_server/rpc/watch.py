@@ -1,0 +1,33 @@
+"""The Watch stream. It reads the log a step at a time, and only as fast as its client takes the frames."""
+
+from __future__ import annotations
+
+import math
+import threading
+import time
+from collections.abc import Iterator
+
+from statewell.limits import check_namespace
+from statewell.v1 import state_pb2 as pb
+from statewell_server.engine import Engine
+from statewell_server.rpc.calls import Call
+from statewell_server.rpc.streams import Streams
+
+_BOOKMARK_SECONDS = 2
+_STEP_SECONDS = 10
+
+
+def serve(engine: Engine, streams: Streams, request: pb.StateWatch, call: Call) -> Iterator[pb.WatchResponse]:
+    engine.admit(request, call.caller)  # Before it takes one of the places.
+    alarm, sent_at = threading.Event(), -math.inf
+    namespace = check_namespace(request.namespace)
+    with streams.open("watch", call, alarm.set) as stream, engine.feed.subscription(namespace, alarm):
+        while not stream.ended:
+            frame: pb.WatchResponse = engine.call(request, call.caller, _STEP_SECONDS)
+            if not stream.ended and (frame.changes or time.monotonic() - sent_at >= _BOOKMARK_SECONDS):
+                yield frame
+                sent_at = time.monotonic()
+            if frame.version == request.after_version:
+                alarm.wait(_BOOKMARK_SECONDS)
+            alarm.clear()
+            request.after_version = frame.version
