@@ -1,0 +1,17 @@
+"""Reads a server's metrics as Prometheus does."""
+
+from prometheus_client.parser import text_string_to_metric_families
+
+from tests.support.processes import http_get
+
+
+def families(server):
+    status, text = http_get(f"http://{server.http_address}/metrics")
+    assert status == 200
+    return list(text_string_to_metric_families(text))
+
+
+def metric(server, name, /, **labels):
+    """The sum of the samples that have this name and these labels."""
+    samples = (sample for family in families(server) for sample in family.samples)
+    return sum(sample.value for sample in samples if sample.name == name and labels.items() <= sample.labels.items())

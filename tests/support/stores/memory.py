@@ -1,0 +1,5 @@
+import contextlib
+
+
+def provide():
+    return contextlib.nullcontext(lambda: "memory://")
