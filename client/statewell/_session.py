@@ -99,11 +99,20 @@ class BaseClient:
             namespace = os.environ.get("STATEWELL_NAMESPACE", "")
         if token is None:
             token = os.environ.get("STATEWELL_TOKEN")
+        self._options: dict[str, Any] = {
+            "address": address if isinstance(address, str) else list(address),
+            "namespace": namespace,
+            "token": token or "",
+            "timeout": durations.seconds(timeout, "timeout"),
+            "tls": tls,
+            "stream": stream,
+        }
+        """The arguments that make a like client in another process."""
         self._session = Session(
             Transport(address, token=token, tls=tls, stream=stream),
             self._runtime,
             check_namespace(namespace),
-            durations.seconds(timeout, "timeout"),
+            self._options["timeout"],
         )
 
     @property
