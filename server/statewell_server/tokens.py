@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import os
+import tempfile
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -47,6 +49,37 @@ def load(path: Path) -> list[Token]:
     except msgspec.DecodeError as error:
         cause = excerpt(str(error), 200)
     raise InvalidArgument(f"cannot read the token file {quoted(str(path))}: {cause}")
+
+
+@contextlib.contextmanager
+def editing(path: Path, *, create: bool) -> Iterator[list[Token]]:
+    """Gives the tokens to change, and then replaces the file at once, so that no server reads half of it."""
+    import fcntl  # Only here, since serving needs no lock and Windows has none of this kind.
+
+    path = path.resolve()
+    try:
+        with contextlib.ExitStack() as stack:
+            # The lock is on the folder, since the file is replaced. Without it, a create could undo a revoke.
+            folder = os.open(path.parent, os.O_RDONLY)
+            stack.callback(os.close, folder)
+            fcntl.flock(folder, fcntl.LOCK_EX)
+            old = path.stat() if path.exists() else None
+            entries = [] if create and not (old and old.st_size) else load(path)
+            yield entries
+
+            new = stack.enter_context(tempfile.NamedTemporaryFile(dir=path.parent, delete=False))
+            stack.callback(Path(new.name).unlink, missing_ok=True)
+            new.write(msgspec.json.format(msgspec.json.encode(TokenFile(1, entries))) + b"\n")
+            new.flush()
+            if old:  # The server may run as another user.
+                os.chmod(new.name, old.st_mode)
+                with contextlib.suppress(PermissionError):
+                    os.chown(new.name, old.st_uid, old.st_gid)
+            os.fsync(new.fileno())
+            os.replace(new.name, path)
+            os.fsync(folder)
+    except OSError as error:
+        raise InvalidArgument(f"cannot write the token file {quoted(str(path))}: {error.strerror}") from None
 
 
 class Gatekeeper:

@@ -1,0 +1,147 @@
+"""The commands for values, cursors, counters and dedupe sets."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import click
+
+from statewell import Client, Entry
+from statewell._calls import Order
+from statewell._json import Raw, encode
+from statewell.errors import excerpt, quoted
+from statewell_server.cli.common import (
+    TAKES_NEGATIVE_NUMBERS,
+    json_option,
+    one_line,
+    print_json,
+    print_table,
+    say,
+    value_of,
+    with_client,
+)
+
+_ttl_option = click.option("--ttl", metavar="DURATION", help="Expire after this long, as in 30m or 7d.")
+_expected_option = click.option(
+    "--expected-version", type=int, metavar="N", help="Fail unless the key is at this version; 0 means absent."
+)
+
+
+def _report(as_json: bool, sentence: str, **fields: Any) -> None:
+    if as_json:
+        print_json(**fields)
+    else:
+        say(sentence)
+
+
+def _fields(entry: Entry) -> dict[str, Any]:
+    return {"key": entry.key, "value": Raw(entry.value_json), "version": entry.version, "expires_at": entry.expires_at}
+
+
+@click.command()
+@click.argument("key")
+@click.option("--default", metavar="VALUE", help="Print this if the key is absent.")
+@json_option
+@with_client
+def get(client: Client, key: str, default: str | None, as_json: bool) -> None:
+    """Print a value as JSON. Without --default or --json, an absent key is an error."""
+    entry = client.get(key)
+    if not (entry.found or as_json or default is not None):
+        raise click.ClickException(f"key {quoted(key)} does not exist in namespace {quoted(client.namespace)}")
+    text = entry.value_json or encode(None if default is None else value_of(default))
+    _report(as_json, one_line(text), **_fields(entry) | {"value": Raw(text), "found": entry.found})
+
+
+@click.command("set", context_settings=TAKES_NEGATIVE_NUMBERS)
+@click.argument("key")
+@click.argument("value")
+@_ttl_option
+@_expected_option
+@json_option
+@with_client
+def set_(client: Client, key: str, value: str, ttl: str | None, expected_version: int | None, as_json: bool) -> None:
+    """Store a value: JSON if it is JSON, and otherwise a string."""
+    version = client.set(key, value_of(value), ttl=ttl, expected_version=expected_version).version
+    _report(as_json, f"stored at version {version}", version=version)
+
+
+@click.command(context_settings=TAKES_NEGATIVE_NUMBERS)
+@click.argument("key")
+@click.argument("value")
+@_ttl_option
+@click.option("--order", type=click.Choice(["text"]), help="Compare any strings by code point.")
+@json_option
+@with_client
+def advance(client: Client, key: str, value: str, ttl: str | None, order: Order, as_json: bool) -> None:
+    """Move a cursor forward, never back."""
+    result = client.advance(
+        key, value if order and not value.startswith(('"', "[")) else value_of(value), ttl=ttl, order=order
+    )
+    sentence = (
+        f"{'advanced to' if result.advanced else 'stays at'} {one_line(result.value_json)}, version {result.version}"
+    )
+    _report(as_json, sentence, value=Raw(result.value_json), version=result.version, advanced=result.advanced)
+
+
+@click.command(context_settings=TAKES_NEGATIVE_NUMBERS)
+@click.argument("key")
+@click.argument("by", type=int, default=1)
+@_ttl_option
+@json_option
+@with_client
+def increment(client: Client, key: str, by: int, ttl: str | None, as_json: bool) -> None:
+    """Add to a counter, and print its new value."""
+    result = client.increment(key, by, ttl=ttl)
+    _report(as_json, str(result.value), value=result.value, version=result.version)
+
+
+@click.command()
+@click.argument("key")
+@_expected_option
+@json_option
+@with_client
+def delete(client: Client, key: str, expected_version: int | None, as_json: bool) -> None:
+    """Drop a value, and the dedupe set of that name."""
+    deleted = client.delete(key, expected_version=expected_version).deleted
+    _report(as_json, "deleted" if deleted else "nothing to delete", deleted=deleted)
+
+
+@click.command()
+@click.argument("key")
+@click.argument("id")
+@_ttl_option
+@click.option("--max-size", type=int, metavar="N", help="Remember each id for at least this many later ones.")
+@click.option("--renew", is_flag=True, help="Restart the id's time and place if it is already there.")
+@json_option
+@with_client
+def seen(client: Client, key: str, id: str, ttl: str | None, max_size: int | None, renew: bool, as_json: bool) -> None:
+    """Add an id to a dedupe set, and tell whether it was new."""
+    was_new = client.seen(key, id, ttl=ttl, max_size=max_size, renew=renew).was_new
+    _report(as_json, "new" if was_new else "seen before", was_new=was_new)
+
+
+@click.command()
+@click.argument("key")
+@click.argument("ids", nargs=-1, required=True)
+@json_option
+@with_client
+def forget(client: Client, key: str, ids: Iterable[str], as_json: bool) -> None:
+    """Drop ids from a dedupe set."""
+    forgotten = client.forget(key, ids).forgotten
+    _report(as_json, f"forgot {forgotten} {'id' if forgotten == 1 else 'ids'}", forgotten=forgotten)
+
+
+@click.command("list")
+@click.argument("prefix", default="")
+@json_option
+@with_client
+def list_(client: Client, prefix: str, as_json: bool) -> None:
+    """List values in key order. With --json: whole values, one object a line."""
+    entries = client.list(prefix)
+    if as_json:
+        for entry in entries:
+            print_json(**_fields(entry))
+    else:
+        rows = ((entry.key, entry.version, entry.expires_at, excerpt(one_line(entry.value_json))) for entry in entries)
+        print_table(("KEY", "VERSION", "EXPIRES", "VALUE"), rows)
