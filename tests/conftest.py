@@ -8,10 +8,8 @@ from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 
 from statewell_server.cli import main
-from statewell_server.testing import serve
+from statewell_server.testing import serve, statewell_server  # noqa: F401  A fixture.
 from tests.support import stores
-
-pytest_plugins = ["statewell_server.testing"]
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)

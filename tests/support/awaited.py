@@ -1,6 +1,7 @@
 """Lets a test that was written for the blocking client drive the asyncio one."""
 
 import asyncio
+import contextlib
 import inspect
 from concurrent.futures import ThreadPoolExecutor
 
@@ -12,8 +13,8 @@ def _run(awaitable):
         return await awaitable
 
     # On a thread of its own, since a callback that is inside one loop may make another call.
-    with ThreadPoolExecutor(1) as thread:
-        return thread.submit(asyncio.run, main()).result()
+    with ThreadPoolExecutor(1) as thread, contextlib.closing(asyncio.new_event_loop()) as loop:
+        return thread.submit(loop.run_until_complete, main()).result()
 
 
 def _adapt(value):
