@@ -3,6 +3,673 @@
 isort:skip_file
 """
 
+import builtins
+import collections.abc
 import google.protobuf.descriptor
+import google.protobuf.internal.containers
+import google.protobuf.message
+import google.protobuf.timestamp_pb2
+import statewell.v1.state_pb2
+import typing
 
 DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
+
+@typing.final
+class TimeValue(google.protobuf.message.Message):
+    """One end of an extraction's window."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    TYPE_FIELD_NUMBER: builtins.int
+    VALUE_FIELD_NUMBER: builtins.int
+    type: builtins.str
+    """absolute_time, current_time, unbounded, workers_oldest, workers_oldest_minus_window, workers_newest or
+    workers_newest_plus_window. If it is empty, the time value is skipped.
+    """
+    value: builtins.str
+    """An instant for absolute_time, and a duration for the two windows."""
+    def __init__(
+        self,
+        *,
+        type: builtins.str = ...,
+        value: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["type", b"type", "value", b"value"]) -> None: ...
+
+global___TimeValue = TimeValue
+
+@typing.final
+class OpenRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    SYNC_UNIT_FIELD_NUMBER: builtins.int
+    NAMESPACE_FIELD_NUMBER: builtins.int
+    EVENT_TYPE_FIELD_NUMBER: builtins.int
+    MODE_FIELD_NUMBER: builtins.int
+    INITIAL_STATE_JSON_FIELD_NUMBER: builtins.int
+    RESET_EACH_SYNC_FIELD_NUMBER: builtins.int
+    SNAP_IN_VERSION_ID_FIELD_NUMBER: builtins.int
+    EXTRACTION_START_TIME_FIELD_NUMBER: builtins.int
+    EXTRACTION_END_TIME_FIELD_NUMBER: builtins.int
+    EXTRACT_FROM_FIELD_NUMBER: builtins.int
+    EXTRACT_TO_FIELD_NUMBER: builtins.int
+    RESET_EXTRACT_FROM_FIELD_NUMBER: builtins.int
+    FILES_JSON_FIELD_NUMBER: builtins.int
+    REQUEST_ID_FIELD_NUMBER: builtins.int
+    FENCE_FIELD_NUMBER: builtins.int
+    TTL_FIELD_NUMBER: builtins.int
+    HOLDER_FIELD_NUMBER: builtins.int
+    sync_unit: builtins.str
+    """May be empty for a stateless event."""
+    namespace: builtins.str
+    event_type: builtins.str
+    """The incoming event."""
+    mode: builtins.str
+    """"INITIAL", "INCREMENTAL" or "LOADING", which makes the direction "loading". Empty means "LOADING" for a
+    loading event, and otherwise "INITIAL".
+    """
+    initial_state_json: builtins.str
+    """The connector's keys, for a sync with no document. Empty means {}."""
+    snap_in_version_id: builtins.str
+    """Unset leaves the document's snapInVersionId as it is."""
+    extract_from: builtins.str
+    """The event's own window, which stands where the document has none."""
+    extract_to: builtins.str
+    reset_extract_from: builtins.bool
+    """Makes `since` the event's own extract_from."""
+    files_json: builtins.str
+    """A list of {id, file_name, itemType, count}, with which a START_LOADING_ event fills
+    fromDevRev.filesToLoad. Empty leaves that as it is.
+    """
+    request_id: builtins.str
+    ttl: builtins.str
+    """Of the invocation's lease. Empty means 30 seconds."""
+    holder: builtins.str
+    """Shown to whoever finds the lease held. Empty means the caller's name."""
+    @property
+    def reset_each_sync(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """Top-level keys of the initial state, which return to their initial value when a new sync starts."""
+
+    @property
+    def extraction_start_time(self) -> global___TimeValue:
+        """Resolved on START_EXTRACTING_METADATA, and ignored on other events."""
+
+    @property
+    def extraction_end_time(self) -> global___TimeValue: ...
+    @property
+    def fence(self) -> statewell.v1.state_pb2.Fence:
+        """The run's lease, if there is one."""
+
+    def __init__(
+        self,
+        *,
+        sync_unit: builtins.str = ...,
+        namespace: builtins.str = ...,
+        event_type: builtins.str = ...,
+        mode: builtins.str = ...,
+        initial_state_json: builtins.str = ...,
+        reset_each_sync: collections.abc.Iterable[builtins.str] | None = ...,
+        snap_in_version_id: builtins.str | None = ...,
+        extraction_start_time: global___TimeValue | None = ...,
+        extraction_end_time: global___TimeValue | None = ...,
+        extract_from: builtins.str = ...,
+        extract_to: builtins.str = ...,
+        reset_extract_from: builtins.bool = ...,
+        files_json: builtins.str = ...,
+        request_id: builtins.str = ...,
+        fence: statewell.v1.state_pb2.Fence | None = ...,
+        ttl: builtins.str = ...,
+        holder: builtins.str = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_snap_in_version_id", b"_snap_in_version_id", "extraction_end_time", b"extraction_end_time", "extraction_start_time", b"extraction_start_time", "fence", b"fence", "snap_in_version_id", b"snap_in_version_id"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_snap_in_version_id", b"_snap_in_version_id", "event_type", b"event_type", "extract_from", b"extract_from", "extract_to", b"extract_to", "extraction_end_time", b"extraction_end_time", "extraction_start_time", b"extraction_start_time", "fence", b"fence", "files_json", b"files_json", "holder", b"holder", "initial_state_json", b"initial_state_json", "mode", b"mode", "namespace", b"namespace", "request_id", b"request_id", "reset_each_sync", b"reset_each_sync", "reset_extract_from", b"reset_extract_from", "snap_in_version_id", b"snap_in_version_id", "sync_unit", b"sync_unit", "ttl", b"ttl"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_snap_in_version_id", b"_snap_in_version_id"]) -> typing.Literal["snap_in_version_id"] | None: ...
+
+global___OpenRequest = OpenRequest
+
+@typing.final
+class OpenResponse(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    LEASE_FIELD_NUMBER: builtins.int
+    STATE_JSON_FIELD_NUMBER: builtins.int
+    VERSION_FIELD_NUMBER: builtins.int
+    STATELESS_FIELD_NUMBER: builtins.int
+    FAILURE_FIELD_NUMBER: builtins.int
+    EXTRACT_FROM_FIELD_NUMBER: builtins.int
+    EXTRACT_TO_FIELD_NUMBER: builtins.int
+    SINCE_FIELD_NUMBER: builtins.int
+    VERSION_CHANGED_FIELD_NUMBER: builtins.int
+    SDK_KEYS_FIELD_NUMBER: builtins.int
+    WARNINGS_FIELD_NUMBER: builtins.int
+    state_json: builtins.str
+    """The start-up steps in it are stored only by the next Checkpoint or Emit."""
+    version: builtins.int
+    stateless: builtins.bool
+    """The document is the default one, nothing will be saved, and the lease needs no renewal."""
+    extract_from: builtins.str
+    """The window. Either end may be empty."""
+    extract_to: builtins.str
+    since: builtins.str
+    """Where an extraction should start reading."""
+    version_changed: builtins.bool
+    """Whether snapInVersionId was changed: install the domain mapping, or migrate the state."""
+    @property
+    def lease(self) -> statewell.v1.state_pb2.Fence:
+        """For Checkpoint, Emit and RenewLease."""
+
+    @property
+    def failure(self) -> global___EmitResponse:
+        """Set if a start-up step failed. The phase's ERROR has been recorded and no lease is held: run no task."""
+
+    @property
+    def sdk_keys(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The top-level keys that belong to the SDK."""
+
+    @property
+    def warnings(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """For the worker's log."""
+
+    def __init__(
+        self,
+        *,
+        lease: statewell.v1.state_pb2.Fence | None = ...,
+        state_json: builtins.str = ...,
+        version: builtins.int = ...,
+        stateless: builtins.bool = ...,
+        failure: global___EmitResponse | None = ...,
+        extract_from: builtins.str = ...,
+        extract_to: builtins.str = ...,
+        since: builtins.str = ...,
+        version_changed: builtins.bool = ...,
+        sdk_keys: collections.abc.Iterable[builtins.str] | None = ...,
+        warnings: collections.abc.Iterable[builtins.str] | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["failure", b"failure", "lease", b"lease"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["extract_from", b"extract_from", "extract_to", b"extract_to", "failure", b"failure", "lease", b"lease", "sdk_keys", b"sdk_keys", "since", b"since", "state_json", b"state_json", "stateless", b"stateless", "version", b"version", "version_changed", b"version_changed", "warnings", b"warnings"]) -> None: ...
+
+global___OpenResponse = OpenResponse
+
+@typing.final
+class CheckpointRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    LEASE_FIELD_NUMBER: builtins.int
+    NAMESPACE_FIELD_NUMBER: builtins.int
+    STATE_JSON_FIELD_NUMBER: builtins.int
+    VERSION_FIELD_NUMBER: builtins.int
+    REQUEST_ID_FIELD_NUMBER: builtins.int
+    FENCE_FIELD_NUMBER: builtins.int
+    namespace: builtins.str
+    state_json: builtins.str
+    """SDK keys that it lacks are kept."""
+    version: builtins.int
+    """From Open, or from the last Checkpoint."""
+    request_id: builtins.str
+    @property
+    def lease(self) -> statewell.v1.state_pb2.Fence:
+        """As Open returned it."""
+
+    @property
+    def fence(self) -> statewell.v1.state_pb2.Fence: ...
+    def __init__(
+        self,
+        *,
+        lease: statewell.v1.state_pb2.Fence | None = ...,
+        namespace: builtins.str = ...,
+        state_json: builtins.str = ...,
+        version: builtins.int = ...,
+        request_id: builtins.str = ...,
+        fence: statewell.v1.state_pb2.Fence | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["fence", b"fence", "lease", b"lease"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["fence", b"fence", "lease", b"lease", "namespace", b"namespace", "request_id", b"request_id", "state_json", b"state_json", "version", b"version"]) -> None: ...
+
+global___CheckpointRequest = CheckpointRequest
+
+@typing.final
+class CheckpointResponse(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    VERSION_FIELD_NUMBER: builtins.int
+    version: builtins.int
+    """The same as before if the document is."""
+    def __init__(
+        self,
+        *,
+        version: builtins.int = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["version", b"version"]) -> None: ...
+
+global___CheckpointResponse = CheckpointResponse
+
+@typing.final
+class EmitRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    LEASE_FIELD_NUMBER: builtins.int
+    NAMESPACE_FIELD_NUMBER: builtins.int
+    STATE_JSON_FIELD_NUMBER: builtins.int
+    VERSION_FIELD_NUMBER: builtins.int
+    EVENT_TYPE_FIELD_NUMBER: builtins.int
+    DATA_JSON_FIELD_NUMBER: builtins.int
+    REQUEST_ID_FIELD_NUMBER: builtins.int
+    FENCE_FIELD_NUMBER: builtins.int
+    namespace: builtins.str
+    state_json: builtins.str
+    """As for Checkpoint. If it is empty, an ERROR saves nothing, and other events save the start-up steps."""
+    version: builtins.int
+    """Compared only if there is a state_json."""
+    event_type: builtins.str
+    """The outgoing event. ATTACHMENT_EXTRACTION_DONE commits the sync."""
+    data_json: builtins.str
+    """An object, such as {"delay": 30} or {"error": {"message": "..."}}. Empty means {}."""
+    request_id: builtins.str
+    @property
+    def lease(self) -> statewell.v1.state_pb2.Fence: ...
+    @property
+    def fence(self) -> statewell.v1.state_pb2.Fence: ...
+    def __init__(
+        self,
+        *,
+        lease: statewell.v1.state_pb2.Fence | None = ...,
+        namespace: builtins.str = ...,
+        state_json: builtins.str = ...,
+        version: builtins.int = ...,
+        event_type: builtins.str = ...,
+        data_json: builtins.str = ...,
+        request_id: builtins.str = ...,
+        fence: statewell.v1.state_pb2.Fence | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["fence", b"fence", "lease", b"lease"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["data_json", b"data_json", "event_type", b"event_type", "fence", b"fence", "lease", b"lease", "namespace", b"namespace", "request_id", b"request_id", "state_json", b"state_json", "version", b"version"]) -> None: ...
+
+global___EmitRequest = EmitRequest
+
+@typing.final
+class EmitResponse(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    EVENT_TYPE_FIELD_NUMBER: builtins.int
+    VERSION_FIELD_NUMBER: builtins.int
+    ERROR_FIELD_NUMBER: builtins.int
+    DELAY_FIELD_NUMBER: builtins.int
+    NEXT_EVENT_FIELD_NUMBER: builtins.int
+    event_type: builtins.str
+    version: builtins.int
+    error: builtins.str
+    """The start of the data's error message, if it has one."""
+    delay: builtins.float
+    """How many seconds a DELAYED event asks to wait."""
+    next_event: builtins.str
+    """The incoming event that carries the sync on. Empty if no sync is under way."""
+    def __init__(
+        self,
+        *,
+        event_type: builtins.str = ...,
+        version: builtins.int = ...,
+        error: builtins.str = ...,
+        delay: builtins.float = ...,
+        next_event: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["delay", b"delay", "error", b"error", "event_type", b"event_type", "next_event", b"next_event", "version", b"version"]) -> None: ...
+
+global___EmitResponse = EmitResponse
+
+@typing.final
+class SyncStatus(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    SYNC_UNIT_FIELD_NUMBER: builtins.int
+    DIRECTION_FIELD_NUMBER: builtins.int
+    VERSION_FIELD_NUMBER: builtins.int
+    PHASE_FIELD_NUMBER: builtins.int
+    LAST_EVENT_FIELD_NUMBER: builtins.int
+    LAST_ERROR_FIELD_NUMBER: builtins.int
+    LAST_EVENT_AT_FIELD_NUMBER: builtins.int
+    LAST_SUCCESS_AT_FIELD_NUMBER: builtins.int
+    CREATED_AT_FIELD_NUMBER: builtins.int
+    HOLDER_FIELD_NUMBER: builtins.int
+    LINES_LOADED_FIELD_NUMBER: builtins.int
+    LINES_TOTAL_FIELD_NUMBER: builtins.int
+    sync_unit: builtins.str
+    direction: builtins.str
+    version: builtins.int
+    """Of the document. 0 if there is none."""
+    phase: builtins.str
+    """"metadata", "data" or "attachments". Empty if no sync is under way."""
+    last_event: builtins.str
+    """The last outgoing event, its error message and its time. Empty if there has been none."""
+    last_error: builtins.str
+    holder: builtins.str
+    """Who holds the invocation's lease, or else the run's. Empty if nobody does."""
+    lines_loaded: builtins.int
+    """The sums of lineToProcess and of count over fromDevRev.filesToLoad."""
+    lines_total: builtins.int
+    @property
+    def last_event_at(self) -> google.protobuf.timestamp_pb2.Timestamp: ...
+    @property
+    def last_success_at(self) -> google.protobuf.timestamp_pb2.Timestamp:
+        """When a sync last finished. For a document that was put: when its last successful sync started.
+        Unset if none has.
+        """
+
+    @property
+    def created_at(self) -> google.protobuf.timestamp_pb2.Timestamp: ...
+    def __init__(
+        self,
+        *,
+        sync_unit: builtins.str = ...,
+        direction: builtins.str = ...,
+        version: builtins.int = ...,
+        phase: builtins.str = ...,
+        last_event: builtins.str = ...,
+        last_error: builtins.str = ...,
+        last_event_at: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+        last_success_at: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+        created_at: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+        holder: builtins.str = ...,
+        lines_loaded: builtins.int = ...,
+        lines_total: builtins.int = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["created_at", b"created_at", "last_event_at", b"last_event_at", "last_success_at", b"last_success_at"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["created_at", b"created_at", "direction", b"direction", "holder", b"holder", "last_error", b"last_error", "last_event", b"last_event", "last_event_at", b"last_event_at", "last_success_at", b"last_success_at", "lines_loaded", b"lines_loaded", "lines_total", b"lines_total", "phase", b"phase", "sync_unit", b"sync_unit", "version", b"version"]) -> None: ...
+
+global___SyncStatus = SyncStatus
+
+@typing.final
+class GetSyncRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    SYNC_UNIT_FIELD_NUMBER: builtins.int
+    NAMESPACE_FIELD_NUMBER: builtins.int
+    DIRECTION_FIELD_NUMBER: builtins.int
+    sync_unit: builtins.str
+    namespace: builtins.str
+    direction: builtins.str
+    def __init__(
+        self,
+        *,
+        sync_unit: builtins.str = ...,
+        namespace: builtins.str = ...,
+        direction: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["direction", b"direction", "namespace", b"namespace", "sync_unit", b"sync_unit"]) -> None: ...
+
+global___GetSyncRequest = GetSyncRequest
+
+@typing.final
+class GetSyncResponse(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    FOUND_FIELD_NUMBER: builtins.int
+    STATE_JSON_FIELD_NUMBER: builtins.int
+    STATUS_FIELD_NUMBER: builtins.int
+    NEXT_EVENT_FIELD_NUMBER: builtins.int
+    NEXT_MODE_FIELD_NUMBER: builtins.int
+    found: builtins.bool
+    state_json: builtins.str
+    """Empty if there is no document."""
+    next_event: builtins.str
+    """The event and mode that resume an interrupted sync, or else start a new one."""
+    next_mode: builtins.str
+    @property
+    def status(self) -> global___SyncStatus: ...
+    def __init__(
+        self,
+        *,
+        found: builtins.bool = ...,
+        state_json: builtins.str = ...,
+        status: global___SyncStatus | None = ...,
+        next_event: builtins.str = ...,
+        next_mode: builtins.str = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["status", b"status"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["found", b"found", "next_event", b"next_event", "next_mode", b"next_mode", "state_json", b"state_json", "status", b"status"]) -> None: ...
+
+global___GetSyncResponse = GetSyncResponse
+
+@typing.final
+class ListSyncsRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    NAMESPACE_FIELD_NUMBER: builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    PAGE_SIZE_FIELD_NUMBER: builtins.int
+    namespace: builtins.str
+    page_token: builtins.str
+    """The previous page's next_page_token. Empty for the first page."""
+    page_size: builtins.int
+    """0 means 1,000, which is also the most. A page may hold fewer, even none, and still not be the last."""
+    def __init__(
+        self,
+        *,
+        namespace: builtins.str = ...,
+        page_token: builtins.str = ...,
+        page_size: builtins.int = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["namespace", b"namespace", "page_size", b"page_size", "page_token", b"page_token"]) -> None: ...
+
+global___ListSyncsRequest = ListSyncsRequest
+
+@typing.final
+class ListSyncsResponse(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    SYNCS_FIELD_NUMBER: builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    next_page_token: builtins.str
+    """Empty on the last page."""
+    @property
+    def syncs(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___SyncStatus]: ...
+    def __init__(
+        self,
+        *,
+        syncs: collections.abc.Iterable[global___SyncStatus] | None = ...,
+        next_page_token: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["next_page_token", b"next_page_token", "syncs", b"syncs"]) -> None: ...
+
+global___ListSyncsResponse = ListSyncsResponse
+
+@typing.final
+class SyncHistoryRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    SYNC_UNIT_FIELD_NUMBER: builtins.int
+    NAMESPACE_FIELD_NUMBER: builtins.int
+    DIRECTION_FIELD_NUMBER: builtins.int
+    BEFORE_VERSION_FIELD_NUMBER: builtins.int
+    sync_unit: builtins.str
+    namespace: builtins.str
+    direction: builtins.str
+    before_version: builtins.int
+    """The previous page's next_before_version. 0 for the first page."""
+    def __init__(
+        self,
+        *,
+        sync_unit: builtins.str = ...,
+        namespace: builtins.str = ...,
+        direction: builtins.str = ...,
+        before_version: builtins.int = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["before_version", b"before_version", "direction", b"direction", "namespace", b"namespace", "sync_unit", b"sync_unit"]) -> None: ...
+
+global___SyncHistoryRequest = SyncHistoryRequest
+
+@typing.final
+class SyncHistoryResponse(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    CHANGES_FIELD_NUMBER: builtins.int
+    NEXT_BEFORE_VERSION_FIELD_NUMBER: builtins.int
+    next_before_version: builtins.int
+    """0 on the last page."""
+    @property
+    def changes(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[statewell.v1.state_pb2.Change]:
+        """Their key is the sync unit."""
+
+    def __init__(
+        self,
+        *,
+        changes: collections.abc.Iterable[statewell.v1.state_pb2.Change] | None = ...,
+        next_before_version: builtins.int = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["changes", b"changes", "next_before_version", b"next_before_version"]) -> None: ...
+
+global___SyncHistoryResponse = SyncHistoryResponse
+
+@typing.final
+class PutSyncRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    SYNC_UNIT_FIELD_NUMBER: builtins.int
+    NAMESPACE_FIELD_NUMBER: builtins.int
+    DIRECTION_FIELD_NUMBER: builtins.int
+    STATE_JSON_FIELD_NUMBER: builtins.int
+    EXPECTED_VERSION_FIELD_NUMBER: builtins.int
+    UNLESS_HELD_FIELD_NUMBER: builtins.int
+    REQUEST_ID_FIELD_NUMBER: builtins.int
+    FENCE_FIELD_NUMBER: builtins.int
+    sync_unit: builtins.str
+    namespace: builtins.str
+    direction: builtins.str
+    state_json: builtins.str
+    """Stored as it is."""
+    expected_version: builtins.int
+    """Unset: the last write wins. 0: there must be no document. Otherwise it must be at this version."""
+    unless_held: builtins.bool
+    """Fails with LEASE_HELD while a worker holds the sync, instead of breaking its leases."""
+    request_id: builtins.str
+    @property
+    def fence(self) -> statewell.v1.state_pb2.Fence: ...
+    def __init__(
+        self,
+        *,
+        sync_unit: builtins.str = ...,
+        namespace: builtins.str = ...,
+        direction: builtins.str = ...,
+        state_json: builtins.str = ...,
+        expected_version: builtins.int | None = ...,
+        unless_held: builtins.bool = ...,
+        request_id: builtins.str = ...,
+        fence: statewell.v1.state_pb2.Fence | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_expected_version", b"_expected_version", "expected_version", b"expected_version", "fence", b"fence"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_expected_version", b"_expected_version", "direction", b"direction", "expected_version", b"expected_version", "fence", b"fence", "namespace", b"namespace", "request_id", b"request_id", "state_json", b"state_json", "sync_unit", b"sync_unit", "unless_held", b"unless_held"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_expected_version", b"_expected_version"]) -> typing.Literal["expected_version"] | None: ...
+
+global___PutSyncRequest = PutSyncRequest
+
+@typing.final
+class PutSyncResponse(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    VERSION_FIELD_NUMBER: builtins.int
+    version: builtins.int
+    def __init__(
+        self,
+        *,
+        version: builtins.int = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["version", b"version"]) -> None: ...
+
+global___PutSyncResponse = PutSyncResponse
+
+@typing.final
+class ResetSyncRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    SYNC_UNIT_FIELD_NUMBER: builtins.int
+    NAMESPACE_FIELD_NUMBER: builtins.int
+    DIRECTION_FIELD_NUMBER: builtins.int
+    KEY_FIELD_NUMBER: builtins.int
+    REQUEST_ID_FIELD_NUMBER: builtins.int
+    FENCE_FIELD_NUMBER: builtins.int
+    sync_unit: builtins.str
+    namespace: builtins.str
+    direction: builtins.str
+    key: builtins.str
+    """Unset means the whole document."""
+    request_id: builtins.str
+    @property
+    def fence(self) -> statewell.v1.state_pb2.Fence: ...
+    def __init__(
+        self,
+        *,
+        sync_unit: builtins.str = ...,
+        namespace: builtins.str = ...,
+        direction: builtins.str = ...,
+        key: builtins.str | None = ...,
+        request_id: builtins.str = ...,
+        fence: statewell.v1.state_pb2.Fence | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_key", b"_key", "fence", b"fence", "key", b"key"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_key", b"_key", "direction", b"direction", "fence", b"fence", "key", b"key", "namespace", b"namespace", "request_id", b"request_id", "sync_unit", b"sync_unit"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_key", b"_key"]) -> typing.Literal["key"] | None: ...
+
+global___ResetSyncRequest = ResetSyncRequest
+
+@typing.final
+class ResetSyncResponse(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    FOUND_FIELD_NUMBER: builtins.int
+    found: builtins.bool
+    """False if there was no such document or key. Then nothing changed."""
+    def __init__(
+        self,
+        *,
+        found: builtins.bool = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["found", b"found"]) -> None: ...
+
+global___ResetSyncResponse = ResetSyncResponse
+
+@typing.final
+class RestoreSyncRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    SYNC_UNIT_FIELD_NUMBER: builtins.int
+    NAMESPACE_FIELD_NUMBER: builtins.int
+    DIRECTION_FIELD_NUMBER: builtins.int
+    VERSION_FIELD_NUMBER: builtins.int
+    REQUEST_ID_FIELD_NUMBER: builtins.int
+    FENCE_FIELD_NUMBER: builtins.int
+    sync_unit: builtins.str
+    namespace: builtins.str
+    direction: builtins.str
+    version: builtins.int
+    """As SyncHistory lists it."""
+    request_id: builtins.str
+    @property
+    def fence(self) -> statewell.v1.state_pb2.Fence: ...
+    def __init__(
+        self,
+        *,
+        sync_unit: builtins.str = ...,
+        namespace: builtins.str = ...,
+        direction: builtins.str = ...,
+        version: builtins.int = ...,
+        request_id: builtins.str = ...,
+        fence: statewell.v1.state_pb2.Fence | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["fence", b"fence"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["direction", b"direction", "fence", b"fence", "namespace", b"namespace", "request_id", b"request_id", "sync_unit", b"sync_unit", "version", b"version"]) -> None: ...
+
+global___RestoreSyncRequest = RestoreSyncRequest
+
+@typing.final
+class RestoreSyncResponse(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    VERSION_FIELD_NUMBER: builtins.int
+    version: builtins.int
+    def __init__(
+        self,
+        *,
+        version: builtins.int = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["version", b"version"]) -> None: ...
+
+global___RestoreSyncResponse = RestoreSyncResponse

@@ -2,10 +2,24 @@
 """Client and server classes corresponding to protobuf-defined services."""
 import grpc
 
+from statewell.v1 import adapter_state_pb2 as statewell_dot_v1_dot_adapter__state__pb2
 
 
 class AdapterStateServiceStub(object):
-    """Missing associated documentation comment in .proto file."""
+    """Adapter state: the JSON document that carries a sync's progress from one worker invocation to the next.
+
+    An invocation is Open, any number of Checkpoints, and one Emit. Meanwhile it keeps its lease alive with
+    StateService.RenewLease. Whoever runs a whole sync first takes the lease of the sync unit's name in scope
+    "extraction-run" or "loading-run", passes it as `fence`, and opens GetSync's next_event.
+
+    namespace, request_id, fence and *_json are as in StateService. These mean the same in every request:
+
+    sync_unit   Non-empty Unicode without NUL, up to 1,024 bytes.
+    direction   "extraction" or "loading". Empty means "extraction".
+    event_type  As Airdrop spells it, such as "START_EXTRACTING_DATA" or "DATA_EXTRACTION_DONE". Old
+    spellings are accepted, and answers use the new ones.
+    state_json  A JSON object. The server edits only the SDK's top-level keys; other members stay as spelled.
+    """
 
     def __init__(self, channel):
         """Constructor.
@@ -13,14 +27,181 @@ class AdapterStateServiceStub(object):
         Args:
             channel: A grpc.Channel.
         """
+        self.Open = channel.unary_unary(
+                '/statewell.v1.AdapterStateService/Open',
+                request_serializer=statewell_dot_v1_dot_adapter__state__pb2.OpenRequest.SerializeToString,
+                response_deserializer=statewell_dot_v1_dot_adapter__state__pb2.OpenResponse.FromString,
+                )
+        self.Checkpoint = channel.unary_unary(
+                '/statewell.v1.AdapterStateService/Checkpoint',
+                request_serializer=statewell_dot_v1_dot_adapter__state__pb2.CheckpointRequest.SerializeToString,
+                response_deserializer=statewell_dot_v1_dot_adapter__state__pb2.CheckpointResponse.FromString,
+                )
+        self.Emit = channel.unary_unary(
+                '/statewell.v1.AdapterStateService/Emit',
+                request_serializer=statewell_dot_v1_dot_adapter__state__pb2.EmitRequest.SerializeToString,
+                response_deserializer=statewell_dot_v1_dot_adapter__state__pb2.EmitResponse.FromString,
+                )
+        self.GetSync = channel.unary_unary(
+                '/statewell.v1.AdapterStateService/GetSync',
+                request_serializer=statewell_dot_v1_dot_adapter__state__pb2.GetSyncRequest.SerializeToString,
+                response_deserializer=statewell_dot_v1_dot_adapter__state__pb2.GetSyncResponse.FromString,
+                )
+        self.ListSyncs = channel.unary_unary(
+                '/statewell.v1.AdapterStateService/ListSyncs',
+                request_serializer=statewell_dot_v1_dot_adapter__state__pb2.ListSyncsRequest.SerializeToString,
+                response_deserializer=statewell_dot_v1_dot_adapter__state__pb2.ListSyncsResponse.FromString,
+                )
+        self.SyncHistory = channel.unary_unary(
+                '/statewell.v1.AdapterStateService/SyncHistory',
+                request_serializer=statewell_dot_v1_dot_adapter__state__pb2.SyncHistoryRequest.SerializeToString,
+                response_deserializer=statewell_dot_v1_dot_adapter__state__pb2.SyncHistoryResponse.FromString,
+                )
+        self.PutSync = channel.unary_unary(
+                '/statewell.v1.AdapterStateService/PutSync',
+                request_serializer=statewell_dot_v1_dot_adapter__state__pb2.PutSyncRequest.SerializeToString,
+                response_deserializer=statewell_dot_v1_dot_adapter__state__pb2.PutSyncResponse.FromString,
+                )
+        self.ResetSync = channel.unary_unary(
+                '/statewell.v1.AdapterStateService/ResetSync',
+                request_serializer=statewell_dot_v1_dot_adapter__state__pb2.ResetSyncRequest.SerializeToString,
+                response_deserializer=statewell_dot_v1_dot_adapter__state__pb2.ResetSyncResponse.FromString,
+                )
+        self.RestoreSync = channel.unary_unary(
+                '/statewell.v1.AdapterStateService/RestoreSync',
+                request_serializer=statewell_dot_v1_dot_adapter__state__pb2.RestoreSyncRequest.SerializeToString,
+                response_deserializer=statewell_dot_v1_dot_adapter__state__pb2.RestoreSyncResponse.FromString,
+                )
 
 
 class AdapterStateServiceServicer(object):
-    """Missing associated documentation comment in .proto file."""
+    """Adapter state: the JSON document that carries a sync's progress from one worker invocation to the next.
+
+    An invocation is Open, any number of Checkpoints, and one Emit. Meanwhile it keeps its lease alive with
+    StateService.RenewLease. Whoever runs a whole sync first takes the lease of the sync unit's name in scope
+    "extraction-run" or "loading-run", passes it as `fence`, and opens GetSync's next_event.
+
+    namespace, request_id, fence and *_json are as in StateService. These mean the same in every request:
+
+    sync_unit   Non-empty Unicode without NUL, up to 1,024 bytes.
+    direction   "extraction" or "loading". Empty means "extraction".
+    event_type  As Airdrop spells it, such as "START_EXTRACTING_DATA" or "DATA_EXTRACTION_DONE". Old
+    spellings are accepted, and answers use the new ones.
+    state_json  A JSON object. The server edits only the SDK's top-level keys; other members stay as spelled.
+    """
+
+    def Open(self, request, context):
+        """Takes the sync's lease, loads or creates the document, and returns it with the start-up steps applied.
+        Fails with LEASE_HELD during another invocation, or during a run whose lease is not the fence.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Checkpoint(self, request, context):
+        """Saves the document. Fails with LEASE_LOST or CONFLICT, and then the invocation must stop.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Emit(self, request, context):
+        """Saves the document, records the outgoing event and releases the lease, in one commit.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetSync(self, request, context):
+        """Reads a sync's document and status.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListSyncs(self, request, context):
+        """Reads a page of statuses: extractions, then loadings, each in byte order of the sync units.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SyncHistory(self, request, context):
+        """Reads a page of a document's recent changes, newest first.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def PutSync(self, request, context):
+        """Replaces a document. This and the two below break the sync's leases, so that no worker undoes them.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ResetSync(self, request, context):
+        """Drops a document, or one top-level key. The next invocation finds the initial value in its place.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RestoreSync(self, request, context):
+        """Brings back a document from the history, under a new version.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
 
 
 def add_AdapterStateServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
+            'Open': grpc.unary_unary_rpc_method_handler(
+                    servicer.Open,
+                    request_deserializer=statewell_dot_v1_dot_adapter__state__pb2.OpenRequest.FromString,
+                    response_serializer=statewell_dot_v1_dot_adapter__state__pb2.OpenResponse.SerializeToString,
+            ),
+            'Checkpoint': grpc.unary_unary_rpc_method_handler(
+                    servicer.Checkpoint,
+                    request_deserializer=statewell_dot_v1_dot_adapter__state__pb2.CheckpointRequest.FromString,
+                    response_serializer=statewell_dot_v1_dot_adapter__state__pb2.CheckpointResponse.SerializeToString,
+            ),
+            'Emit': grpc.unary_unary_rpc_method_handler(
+                    servicer.Emit,
+                    request_deserializer=statewell_dot_v1_dot_adapter__state__pb2.EmitRequest.FromString,
+                    response_serializer=statewell_dot_v1_dot_adapter__state__pb2.EmitResponse.SerializeToString,
+            ),
+            'GetSync': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetSync,
+                    request_deserializer=statewell_dot_v1_dot_adapter__state__pb2.GetSyncRequest.FromString,
+                    response_serializer=statewell_dot_v1_dot_adapter__state__pb2.GetSyncResponse.SerializeToString,
+            ),
+            'ListSyncs': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListSyncs,
+                    request_deserializer=statewell_dot_v1_dot_adapter__state__pb2.ListSyncsRequest.FromString,
+                    response_serializer=statewell_dot_v1_dot_adapter__state__pb2.ListSyncsResponse.SerializeToString,
+            ),
+            'SyncHistory': grpc.unary_unary_rpc_method_handler(
+                    servicer.SyncHistory,
+                    request_deserializer=statewell_dot_v1_dot_adapter__state__pb2.SyncHistoryRequest.FromString,
+                    response_serializer=statewell_dot_v1_dot_adapter__state__pb2.SyncHistoryResponse.SerializeToString,
+            ),
+            'PutSync': grpc.unary_unary_rpc_method_handler(
+                    servicer.PutSync,
+                    request_deserializer=statewell_dot_v1_dot_adapter__state__pb2.PutSyncRequest.FromString,
+                    response_serializer=statewell_dot_v1_dot_adapter__state__pb2.PutSyncResponse.SerializeToString,
+            ),
+            'ResetSync': grpc.unary_unary_rpc_method_handler(
+                    servicer.ResetSync,
+                    request_deserializer=statewell_dot_v1_dot_adapter__state__pb2.ResetSyncRequest.FromString,
+                    response_serializer=statewell_dot_v1_dot_adapter__state__pb2.ResetSyncResponse.SerializeToString,
+            ),
+            'RestoreSync': grpc.unary_unary_rpc_method_handler(
+                    servicer.RestoreSync,
+                    request_deserializer=statewell_dot_v1_dot_adapter__state__pb2.RestoreSyncRequest.FromString,
+                    response_serializer=statewell_dot_v1_dot_adapter__state__pb2.RestoreSyncResponse.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'statewell.v1.AdapterStateService', rpc_method_handlers)
@@ -29,4 +210,170 @@ def add_AdapterStateServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class AdapterStateService(object):
-    """Missing associated documentation comment in .proto file."""
+    """Adapter state: the JSON document that carries a sync's progress from one worker invocation to the next.
+
+    An invocation is Open, any number of Checkpoints, and one Emit. Meanwhile it keeps its lease alive with
+    StateService.RenewLease. Whoever runs a whole sync first takes the lease of the sync unit's name in scope
+    "extraction-run" or "loading-run", passes it as `fence`, and opens GetSync's next_event.
+
+    namespace, request_id, fence and *_json are as in StateService. These mean the same in every request:
+
+    sync_unit   Non-empty Unicode without NUL, up to 1,024 bytes.
+    direction   "extraction" or "loading". Empty means "extraction".
+    event_type  As Airdrop spells it, such as "START_EXTRACTING_DATA" or "DATA_EXTRACTION_DONE". Old
+    spellings are accepted, and answers use the new ones.
+    state_json  A JSON object. The server edits only the SDK's top-level keys; other members stay as spelled.
+    """
+
+    @staticmethod
+    def Open(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/statewell.v1.AdapterStateService/Open',
+            statewell_dot_v1_dot_adapter__state__pb2.OpenRequest.SerializeToString,
+            statewell_dot_v1_dot_adapter__state__pb2.OpenResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def Checkpoint(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/statewell.v1.AdapterStateService/Checkpoint',
+            statewell_dot_v1_dot_adapter__state__pb2.CheckpointRequest.SerializeToString,
+            statewell_dot_v1_dot_adapter__state__pb2.CheckpointResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def Emit(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/statewell.v1.AdapterStateService/Emit',
+            statewell_dot_v1_dot_adapter__state__pb2.EmitRequest.SerializeToString,
+            statewell_dot_v1_dot_adapter__state__pb2.EmitResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def GetSync(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/statewell.v1.AdapterStateService/GetSync',
+            statewell_dot_v1_dot_adapter__state__pb2.GetSyncRequest.SerializeToString,
+            statewell_dot_v1_dot_adapter__state__pb2.GetSyncResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def ListSyncs(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/statewell.v1.AdapterStateService/ListSyncs',
+            statewell_dot_v1_dot_adapter__state__pb2.ListSyncsRequest.SerializeToString,
+            statewell_dot_v1_dot_adapter__state__pb2.ListSyncsResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def SyncHistory(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/statewell.v1.AdapterStateService/SyncHistory',
+            statewell_dot_v1_dot_adapter__state__pb2.SyncHistoryRequest.SerializeToString,
+            statewell_dot_v1_dot_adapter__state__pb2.SyncHistoryResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def PutSync(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/statewell.v1.AdapterStateService/PutSync',
+            statewell_dot_v1_dot_adapter__state__pb2.PutSyncRequest.SerializeToString,
+            statewell_dot_v1_dot_adapter__state__pb2.PutSyncResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def ResetSync(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/statewell.v1.AdapterStateService/ResetSync',
+            statewell_dot_v1_dot_adapter__state__pb2.ResetSyncRequest.SerializeToString,
+            statewell_dot_v1_dot_adapter__state__pb2.ResetSyncResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def RestoreSync(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/statewell.v1.AdapterStateService/RestoreSync',
+            statewell_dot_v1_dot_adapter__state__pb2.RestoreSyncRequest.SerializeToString,
+            statewell_dot_v1_dot_adapter__state__pb2.RestoreSyncResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)

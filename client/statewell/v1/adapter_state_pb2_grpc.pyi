@@ -7,6 +7,7 @@ import abc
 import collections.abc
 import grpc
 import grpc.aio
+import statewell.v1.adapter_state_pb2
 import typing
 
 _T = typing.TypeVar("_T")
@@ -17,13 +18,238 @@ class _ServicerContext(grpc.ServicerContext, grpc.aio.ServicerContext):  # type:
     ...
 
 class AdapterStateServiceStub:
+    """Adapter state: the JSON document that carries a sync's progress from one worker invocation to the next.
+
+    An invocation is Open, any number of Checkpoints, and one Emit. Meanwhile it keeps its lease alive with
+    StateService.RenewLease. Whoever runs a whole sync first takes the lease of the sync unit's name in scope
+    "extraction-run" or "loading-run", passes it as `fence`, and opens GetSync's next_event.
+
+    namespace, request_id, fence and *_json are as in StateService. These mean the same in every request:
+
+      sync_unit   Non-empty Unicode without NUL, up to 1,024 bytes.
+      direction   "extraction" or "loading". Empty means "extraction".
+      event_type  As Airdrop spells it, such as "START_EXTRACTING_DATA" or "DATA_EXTRACTION_DONE". Old
+                  spellings are accepted, and answers use the new ones.
+      state_json  A JSON object. The server edits only the SDK's top-level keys; other members stay as spelled.
+    """
+
     def __init__(self, channel: typing.Union[grpc.Channel, grpc.aio.Channel]) -> None: ...
-    ...
+    Open: grpc.UnaryUnaryMultiCallable[
+        statewell.v1.adapter_state_pb2.OpenRequest,
+        statewell.v1.adapter_state_pb2.OpenResponse,
+    ]
+    """Takes the sync's lease, loads or creates the document, and returns it with the start-up steps applied.
+    Fails with LEASE_HELD during another invocation, or during a run whose lease is not the fence.
+    """
+
+    Checkpoint: grpc.UnaryUnaryMultiCallable[
+        statewell.v1.adapter_state_pb2.CheckpointRequest,
+        statewell.v1.adapter_state_pb2.CheckpointResponse,
+    ]
+    """Saves the document. Fails with LEASE_LOST or CONFLICT, and then the invocation must stop."""
+
+    Emit: grpc.UnaryUnaryMultiCallable[
+        statewell.v1.adapter_state_pb2.EmitRequest,
+        statewell.v1.adapter_state_pb2.EmitResponse,
+    ]
+    """Saves the document, records the outgoing event and releases the lease, in one commit."""
+
+    GetSync: grpc.UnaryUnaryMultiCallable[
+        statewell.v1.adapter_state_pb2.GetSyncRequest,
+        statewell.v1.adapter_state_pb2.GetSyncResponse,
+    ]
+    """Reads a sync's document and status."""
+
+    ListSyncs: grpc.UnaryUnaryMultiCallable[
+        statewell.v1.adapter_state_pb2.ListSyncsRequest,
+        statewell.v1.adapter_state_pb2.ListSyncsResponse,
+    ]
+    """Reads a page of statuses: extractions, then loadings, each in byte order of the sync units."""
+
+    SyncHistory: grpc.UnaryUnaryMultiCallable[
+        statewell.v1.adapter_state_pb2.SyncHistoryRequest,
+        statewell.v1.adapter_state_pb2.SyncHistoryResponse,
+    ]
+    """Reads a page of a document's recent changes, newest first."""
+
+    PutSync: grpc.UnaryUnaryMultiCallable[
+        statewell.v1.adapter_state_pb2.PutSyncRequest,
+        statewell.v1.adapter_state_pb2.PutSyncResponse,
+    ]
+    """Replaces a document. This and the two below break the sync's leases, so that no worker undoes them."""
+
+    ResetSync: grpc.UnaryUnaryMultiCallable[
+        statewell.v1.adapter_state_pb2.ResetSyncRequest,
+        statewell.v1.adapter_state_pb2.ResetSyncResponse,
+    ]
+    """Drops a document, or one top-level key. The next invocation finds the initial value in its place."""
+
+    RestoreSync: grpc.UnaryUnaryMultiCallable[
+        statewell.v1.adapter_state_pb2.RestoreSyncRequest,
+        statewell.v1.adapter_state_pb2.RestoreSyncResponse,
+    ]
+    """Brings back a document from the history, under a new version."""
 
 class AdapterStateServiceAsyncStub:
-    ...
+    """Adapter state: the JSON document that carries a sync's progress from one worker invocation to the next.
+
+    An invocation is Open, any number of Checkpoints, and one Emit. Meanwhile it keeps its lease alive with
+    StateService.RenewLease. Whoever runs a whole sync first takes the lease of the sync unit's name in scope
+    "extraction-run" or "loading-run", passes it as `fence`, and opens GetSync's next_event.
+
+    namespace, request_id, fence and *_json are as in StateService. These mean the same in every request:
+
+      sync_unit   Non-empty Unicode without NUL, up to 1,024 bytes.
+      direction   "extraction" or "loading". Empty means "extraction".
+      event_type  As Airdrop spells it, such as "START_EXTRACTING_DATA" or "DATA_EXTRACTION_DONE". Old
+                  spellings are accepted, and answers use the new ones.
+      state_json  A JSON object. The server edits only the SDK's top-level keys; other members stay as spelled.
+    """
+
+    Open: grpc.aio.UnaryUnaryMultiCallable[
+        statewell.v1.adapter_state_pb2.OpenRequest,
+        statewell.v1.adapter_state_pb2.OpenResponse,
+    ]
+    """Takes the sync's lease, loads or creates the document, and returns it with the start-up steps applied.
+    Fails with LEASE_HELD during another invocation, or during a run whose lease is not the fence.
+    """
+
+    Checkpoint: grpc.aio.UnaryUnaryMultiCallable[
+        statewell.v1.adapter_state_pb2.CheckpointRequest,
+        statewell.v1.adapter_state_pb2.CheckpointResponse,
+    ]
+    """Saves the document. Fails with LEASE_LOST or CONFLICT, and then the invocation must stop."""
+
+    Emit: grpc.aio.UnaryUnaryMultiCallable[
+        statewell.v1.adapter_state_pb2.EmitRequest,
+        statewell.v1.adapter_state_pb2.EmitResponse,
+    ]
+    """Saves the document, records the outgoing event and releases the lease, in one commit."""
+
+    GetSync: grpc.aio.UnaryUnaryMultiCallable[
+        statewell.v1.adapter_state_pb2.GetSyncRequest,
+        statewell.v1.adapter_state_pb2.GetSyncResponse,
+    ]
+    """Reads a sync's document and status."""
+
+    ListSyncs: grpc.aio.UnaryUnaryMultiCallable[
+        statewell.v1.adapter_state_pb2.ListSyncsRequest,
+        statewell.v1.adapter_state_pb2.ListSyncsResponse,
+    ]
+    """Reads a page of statuses: extractions, then loadings, each in byte order of the sync units."""
+
+    SyncHistory: grpc.aio.UnaryUnaryMultiCallable[
+        statewell.v1.adapter_state_pb2.SyncHistoryRequest,
+        statewell.v1.adapter_state_pb2.SyncHistoryResponse,
+    ]
+    """Reads a page of a document's recent changes, newest first."""
+
+    PutSync: grpc.aio.UnaryUnaryMultiCallable[
+        statewell.v1.adapter_state_pb2.PutSyncRequest,
+        statewell.v1.adapter_state_pb2.PutSyncResponse,
+    ]
+    """Replaces a document. This and the two below break the sync's leases, so that no worker undoes them."""
+
+    ResetSync: grpc.aio.UnaryUnaryMultiCallable[
+        statewell.v1.adapter_state_pb2.ResetSyncRequest,
+        statewell.v1.adapter_state_pb2.ResetSyncResponse,
+    ]
+    """Drops a document, or one top-level key. The next invocation finds the initial value in its place."""
+
+    RestoreSync: grpc.aio.UnaryUnaryMultiCallable[
+        statewell.v1.adapter_state_pb2.RestoreSyncRequest,
+        statewell.v1.adapter_state_pb2.RestoreSyncResponse,
+    ]
+    """Brings back a document from the history, under a new version."""
 
 class AdapterStateServiceServicer(metaclass=abc.ABCMeta):
-    ...
+    """Adapter state: the JSON document that carries a sync's progress from one worker invocation to the next.
+
+    An invocation is Open, any number of Checkpoints, and one Emit. Meanwhile it keeps its lease alive with
+    StateService.RenewLease. Whoever runs a whole sync first takes the lease of the sync unit's name in scope
+    "extraction-run" or "loading-run", passes it as `fence`, and opens GetSync's next_event.
+
+    namespace, request_id, fence and *_json are as in StateService. These mean the same in every request:
+
+      sync_unit   Non-empty Unicode without NUL, up to 1,024 bytes.
+      direction   "extraction" or "loading". Empty means "extraction".
+      event_type  As Airdrop spells it, such as "START_EXTRACTING_DATA" or "DATA_EXTRACTION_DONE". Old
+                  spellings are accepted, and answers use the new ones.
+      state_json  A JSON object. The server edits only the SDK's top-level keys; other members stay as spelled.
+    """
+
+    @abc.abstractmethod
+    def Open(
+        self,
+        request: statewell.v1.adapter_state_pb2.OpenRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[statewell.v1.adapter_state_pb2.OpenResponse, collections.abc.Awaitable[statewell.v1.adapter_state_pb2.OpenResponse]]:
+        """Takes the sync's lease, loads or creates the document, and returns it with the start-up steps applied.
+        Fails with LEASE_HELD during another invocation, or during a run whose lease is not the fence.
+        """
+
+    @abc.abstractmethod
+    def Checkpoint(
+        self,
+        request: statewell.v1.adapter_state_pb2.CheckpointRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[statewell.v1.adapter_state_pb2.CheckpointResponse, collections.abc.Awaitable[statewell.v1.adapter_state_pb2.CheckpointResponse]]:
+        """Saves the document. Fails with LEASE_LOST or CONFLICT, and then the invocation must stop."""
+
+    @abc.abstractmethod
+    def Emit(
+        self,
+        request: statewell.v1.adapter_state_pb2.EmitRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[statewell.v1.adapter_state_pb2.EmitResponse, collections.abc.Awaitable[statewell.v1.adapter_state_pb2.EmitResponse]]:
+        """Saves the document, records the outgoing event and releases the lease, in one commit."""
+
+    @abc.abstractmethod
+    def GetSync(
+        self,
+        request: statewell.v1.adapter_state_pb2.GetSyncRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[statewell.v1.adapter_state_pb2.GetSyncResponse, collections.abc.Awaitable[statewell.v1.adapter_state_pb2.GetSyncResponse]]:
+        """Reads a sync's document and status."""
+
+    @abc.abstractmethod
+    def ListSyncs(
+        self,
+        request: statewell.v1.adapter_state_pb2.ListSyncsRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[statewell.v1.adapter_state_pb2.ListSyncsResponse, collections.abc.Awaitable[statewell.v1.adapter_state_pb2.ListSyncsResponse]]:
+        """Reads a page of statuses: extractions, then loadings, each in byte order of the sync units."""
+
+    @abc.abstractmethod
+    def SyncHistory(
+        self,
+        request: statewell.v1.adapter_state_pb2.SyncHistoryRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[statewell.v1.adapter_state_pb2.SyncHistoryResponse, collections.abc.Awaitable[statewell.v1.adapter_state_pb2.SyncHistoryResponse]]:
+        """Reads a page of a document's recent changes, newest first."""
+
+    @abc.abstractmethod
+    def PutSync(
+        self,
+        request: statewell.v1.adapter_state_pb2.PutSyncRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[statewell.v1.adapter_state_pb2.PutSyncResponse, collections.abc.Awaitable[statewell.v1.adapter_state_pb2.PutSyncResponse]]:
+        """Replaces a document. This and the two below break the sync's leases, so that no worker undoes them."""
+
+    @abc.abstractmethod
+    def ResetSync(
+        self,
+        request: statewell.v1.adapter_state_pb2.ResetSyncRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[statewell.v1.adapter_state_pb2.ResetSyncResponse, collections.abc.Awaitable[statewell.v1.adapter_state_pb2.ResetSyncResponse]]:
+        """Drops a document, or one top-level key. The next invocation finds the initial value in its place."""
+
+    @abc.abstractmethod
+    def RestoreSync(
+        self,
+        request: statewell.v1.adapter_state_pb2.RestoreSyncRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[statewell.v1.adapter_state_pb2.RestoreSyncResponse, collections.abc.Awaitable[statewell.v1.adapter_state_pb2.RestoreSyncResponse]]:
+        """Brings back a document from the history, under a new version."""
 
 def add_AdapterStateServiceServicer_to_server(servicer: AdapterStateServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...
