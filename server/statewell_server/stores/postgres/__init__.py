@@ -3,34 +3,34 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator, Mapping
-from typing import Any
+import math
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, TypeVar
 
 import psycopg
-from psycopg.conninfo import conninfo_to_dict
-from psycopg_pool import ConnectionPool, PoolTimeout
 
 from statewell_server.core.rows import Commit, Snapshot, Wanted
+from statewell_server.logs import log
+from statewell_server.periodic import Periodic
 from statewell_server.stores import base
 from statewell_server.stores.base import LockBusy, PoolUse, Rounds, StoreError, StoreMisconfigured, Usage
-from statewell_server.stores.postgres.rounds import SQL, Demoted, PostgresRounds
+from statewell_server.stores.postgres.dialer import Connection, Dialer, cause_of
+from statewell_server.stores.postgres.pool import Disconnected, Pool
+from statewell_server.stores.postgres.rounds import SQL, PostgresRounds
+from statewell_server.stores.postgres.watchdog import PATROL_SECONDS, Watchdog
+
+T = TypeVar("T")
 
 _OLDEST_VERSION = 14
-_POOL_WAIT_SECONDS = 2
-# The URL may override these.
-_DEFAULTS = {
-    "application_name": "statewell",
-    "connect_timeout": 2,
-    "target_session_attrs": "read-write",
-    "keepalives_idle": 5,
-    "keepalives_interval": 2,
-    "tcp_user_timeout": 10_000,
-}
+# For a connection that hangs although its server answers others.
+_ROUND_SECONDS = 15
+_USAGE_SECONDS = 600
 # libpq gives no SQLSTATE for a failure to connect. These are the causes that no waiting will cure.
 _HOPELESS = (
     "authentication failed",
     "no password supplied",
     "does not exist",
+    "no such database",
     "no pg_hba.conf entry",
     "invalid ",
 )
@@ -38,67 +38,44 @@ _HOPELESS = (
 
 class PostgresStore:
     def __init__(self, url: str, pool_size: int) -> None:
-        try:
-            given = conninfo_to_dict(url)
-        except psycopg.Error:  # Its message quotes the URL, password and all.
-            raise StoreMisconfigured(
-                "the Postgres URL is malformed; write postgresql://USER:PASSWORD@HOST:PORT/DATABASE, "
-                "with special characters percent-encoded"
-            ) from None
-        if (
-            "@" in str(given.get("host")) + str(given.get("dbname"))
-            or not str(given.get("port", "0")).replace(",", "0").isdigit()
-        ):
-            raise StoreMisconfigured(
-                "the Postgres URL has a bad port, or a password with an @ or / that is not percent-encoded"
-            )
-        place = " ".join(f"{name}={given[name]}" for name in ("host", "port", "dbname") if name in given)
-        self.description = f"Postgres at {place or 'its default address'}"
-        # Prepared statements belong to a connection, which a pooler in transaction mode takes away.
-        self._settings: dict[str, Any] = {
-            **_DEFAULTS,
-            **given,
-            "autocommit": True,
-            "prepare_threshold": None,
-            "client_encoding": "UTF8",
-        }
-        self._pool = ConnectionPool(
-            kwargs=self._settings,
-            min_size=min(2, pool_size),
-            max_size=pool_size,
-            timeout=_POOL_WAIT_SECONDS,
-            reconnect_timeout=1,  # Its back-off would outlast an outage; the next caller starts afresh.
-            open=False,
-            name="statewell",
-        )
+        self._dialer = Dialer(url)
+        self._watchdog = Watchdog(self._dialer)
+        self._pool = Pool(self._dialer, self._watchdog, pool_size)
+        self._parts = contextlib.ExitStack()
+        self._must_set_isolation = False
+        self.description = self._dialer.description
 
     def open(self) -> None:
-        try:
-            with psycopg.connect(**self._settings) as connection, connection.transaction():
-                _migrate(connection)
-        except psycopg.Error as error:
-            cause = _cause(error)
-            if not isinstance(error, psycopg.OperationalError) or any(sign in cause for sign in _HOPELESS):
-                raise StoreMisconfigured(f"cannot use {self.description}: {cause}") from None
-            raise StoreError(cause) from None
-        self._pool.open()
+        with contextlib.ExitStack() as parts:
+            parts.enter_context(Periodic("watchdog", PATROL_SECONDS, self._watchdog.patrol))
+            try:
+                self._prepare()
+            except psycopg.Error as error:
+                cause = cause_of(error)
+                if not isinstance(error, psycopg.OperationalError) or any(sign in cause for sign in _HOPELESS):
+                    raise StoreMisconfigured(f"cannot use {self.description}: {cause}") from None
+                raise StoreError(cause) from None
+            self._pool.open()
+            parts.callback(self._pool.close)
+            self._parts = parts.pop_all()
 
     def read(self, wanted: Mapping[str, Wanted]) -> dict[str, Snapshot]:
-        with self._connection() as connection:
-            return PostgresRounds(connection).read(wanted)
+        return self._query(lambda connection: PostgresRounds(connection).read(wanted))
 
     def commit(self, commits: Mapping[str, Commit]) -> set[str]:
-        with self._connection(writes=True) as connection:
+        with self._pool.connection(_ROUND_SECONDS, writes=True) as connection, self._read_committed(connection):
             return PostgresRounds(connection).commit(commits)
 
     @contextlib.contextmanager
     def locked(self, namespace: str) -> Iterator[Rounds]:
-        with self._connection(writes=True) as connection, connection.transaction():
+        with self._pool.connection(_ROUND_SECONDS, writes=True) as connection:
             try:
-                connection.execute(SQL["lock_namespace"], (namespace,))
+                with connection.transaction():
+                    connection.execute(SQL["lock_namespace"], (namespace,))
+                    yield PostgresRounds(connection)
             except psycopg.errors.LockNotAvailable:
+                connection.execute(SQL["evict_holder"], (namespace,))
                 raise LockBusy from None
-            yield PostgresRounds(connection)
 
     def expired(self, now: int, limit: int, max_bytes: int) -> dict[str, list[str]]:
         names: dict[str, list[str]] = {}
@@ -110,43 +87,49 @@ class PostgresStore:
         return [name for (name,) in self._select("namespaces", after, limit)]
 
     def usage(self, namespace: str) -> dict[str, Usage]:
-        return {space: Usage(*sums) for space, *sums in self._select("usage", namespace)}
+        return {space: Usage(*sums) for space, *sums in self._select("usage", namespace, seconds=_USAGE_SECONDS)}
 
     def pool_use(self) -> PoolUse:
-        stats = self._pool.get_stats()
-        size = stats["pool_size"]
-        waited = stats.get("requests_wait_ms", 0) / 1000
-        return PoolUse(size, size - stats["pool_available"], stats["requests_waiting"], waited)
+        return self._pool.use()
 
     def close(self) -> None:
-        self._pool.close(timeout=1)
+        self._parts.close()
 
-    def _select(self, statement: str, *arguments: object) -> list[Any]:
-        with self._connection() as connection:
-            return connection.execute(SQL[statement], arguments).fetchall()
+    def _prepare(self) -> None:
+        with (
+            contextlib.closing(self._dialer.connect()) as connection,
+            self._watchdog.watching(connection, math.inf),
+            connection.transaction(),
+        ):
+            _migrate(connection)
+            [(isolation,)] = connection.execute(SQL["default_isolation"]).fetchall()
+        self._must_set_isolation = isolation != "read committed"
+        if self._must_set_isolation:
+            log.warning(
+                "the default isolation level is %s, which costs each statement two more round trips; "
+                "use ALTER ROLE to set default_transaction_isolation to 'read committed'",
+                isolation,
+            )
 
-    @contextlib.contextmanager
-    def _connection(self, *, writes: bool = False) -> Iterator[psycopg.Connection[Any]]:
-        """The one place where the driver's errors become the store's."""
+    def _read_committed(self, connection: Connection) -> contextlib.AbstractContextManager[object]:
+        """At a stricter level, one namespace's lost guard would fail the commits of all the others."""
+        return connection.transaction() if self._must_set_isolation else contextlib.nullcontext()
+
+    def _select(self, statement: str, *arguments: object, seconds: float | None = None) -> list[Any]:
+        return self._query(lambda connection: connection.execute(SQL[statement], arguments).fetchall(), seconds)
+
+    def _query(self, ask: Callable[[Connection], T], seconds: float | None = None) -> T:
+        def attempt() -> T:
+            with self._pool.connection(seconds or _ROUND_SECONDS) as connection, self._read_committed(connection):
+                return ask(connection)
+
         try:
-            connection = self._pool.getconn()
-        except psycopg.Error as error:
-            cause = "no connection to Postgres could be had" if isinstance(error, PoolTimeout) else _cause(error)
-            raise StoreError(cause) from None
-        try:
-            yield connection
-        except psycopg.Error as error:
-            # A connection that is still whole has told us that the transaction was rolled back.
-            in_doubt = writes and connection.broken
-            if connection.broken or isinstance(error, Demoted | psycopg.errors.ReadOnlySqlTransaction):
-                connection.close()
-                self._pool.drain()  # Its siblings lead to the same server.
-            raise StoreError(f"Postgres says: {_cause(error)}", outcome_unknown=in_doubt) from None
-        finally:
-            self._pool.putconn(connection)
+            return attempt()
+        except Disconnected:  # It may have died long ago, while it lay in the pool.
+            return attempt()
 
 
-def _migrate(connection: psycopg.Connection[Any]) -> None:
+def _migrate(connection: Connection) -> None:
     connection.execute(SQL["lock_schema"])
     [(encoding, version, has_schema, has_format)] = connection.execute(SQL["inspect"]).fetchall()
     if encoding != "UTF8":
@@ -163,10 +146,3 @@ def _migrate(connection: psycopg.Connection[Any]) -> None:
     for number, script in enumerate(scripts[found:], found + 1):
         connection.execute(script)
         connection.execute(SQL["record_format"], (number,))
-
-
-def _cause(error: psycopg.Error) -> str:
-    """The error's first line. Its detail and context can quote stored values."""
-    if isinstance(error, psycopg.DataError):
-        return type(error).__name__
-    return error.diag.message_primary or str(error).partition("\n")[0]

@@ -1,5 +1,8 @@
--- lock_schema: one server migrates at a time. The number is "statewel" in ASCII.
-SELECT pg_advisory_xact_lock(8319381538619942252);
+-- lock_schema: one server migrates at a time, unless it freezes. The number is "statewel" in ASCII.
+SELECT set_config('idle_in_transaction_session_timeout', '10s', true), pg_advisory_xact_lock(8319381538619942252);
+
+-- default_isolation: the level of a statement outside a transaction block.
+SELECT current_setting('default_transaction_isolation');
 
 -- inspect: whether this database will do, and what is already in it.
 SELECT current_setting('server_encoding'), current_setting('server_version_num')::int,
@@ -29,6 +32,12 @@ WITH limits AS MATERIALIZED (
     SELECT set_config('lock_timeout', '1s', true), set_config('idle_in_transaction_session_timeout', '2s', true)
 )
 SELECT FROM limits, statewell.namespaces WHERE name = %s FOR NO KEY UPDATE OF namespaces;
+
+-- evict_holder: end a replica that froze under the lock halfway through a message, where no timeout applies.
+SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+WHERE backend_xid = (SELECT xmax FROM statewell.namespaces WHERE name = %s)
+  AND usename = current_user AND application_name = current_setting('application_name')
+  AND wait_event_type = 'Client' AND query_start < clock_timestamp() - interval '2.5s';
 
 -- expired: the rows that are longest past their time, up to a total size.
 SELECT namespace, name FROM (

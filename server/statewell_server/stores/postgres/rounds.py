@@ -16,10 +16,6 @@ SQL = base.statements(__package__)
 _NAMESPACE, _BY_NAME = -1, 0
 
 
-class Demoted(psycopg.OperationalError):
-    pass
-
-
 class PostgresRounds:
     """Raises psycopg's errors, which the store translates."""
 
@@ -44,7 +40,7 @@ class PostgresRounds:
             if part == _NAMESPACE:
                 # A demoted primary still answers reads, and its answers grow stale.
                 if meta == "on":
-                    raise Demoted("the server is read-only")
+                    raise psycopg.errors.ReadOnlySqlTransaction("the server is read-only")
                 snapshot.revision, snapshot.now = version, expires_at
                 continue
             if name:

@@ -18,6 +18,10 @@ from statewell_server.stores.base import PoolUse, Rounds, StoreError, StoreMisco
 _SQL = base.statements(__name__)
 _APPLICATION_ID = int.from_bytes(b"STWL")
 _BUSY_SECONDS = 5
+_HINTS = {
+    "SQLITE_BUSY": " (another process has kept the file's write lock)",
+    "SQLITE_IOERR_WRITE": " (is the disk full, or over a quota?)",
+}
 
 
 def path_of(location: str) -> Path:
@@ -52,7 +56,7 @@ class SqliteStore:
             connection.execute("PRAGMA journal_mode = WAL")
         except (OSError, sqlite3.Error, StoreMisconfigured) as error:
             self.close()
-            if getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY"):
+            if _code(error).startswith("SQLITE_BUSY"):
                 raise StoreError(str(error)) from None
             raise StoreMisconfigured(f"cannot open {self.description}: {error}") from None
 
@@ -125,8 +129,13 @@ class SqliteStore:
                     connection.execute(f"BEGIN {mode}")
                     yield connection
             except sqlite3.Error as error:
-                in_doubt = mode == "IMMEDIATE" and getattr(error, "sqlite_errorname", "").startswith("SQLITE_IOERR")
-                raise StoreError(f"SQLite says: {error}", outcome_unknown=in_doubt) from None
+                code = _code(error)
+                in_doubt = mode == "IMMEDIATE" and code.startswith("SQLITE_IOERR")
+                raise StoreError(f"SQLite says: {error}{_HINTS.get(code, '')}", outcome_unknown=in_doubt) from None
+
+
+def _code(error: Exception) -> str:
+    return getattr(error, "sqlite_errorname", "")
 
 
 def _revision(connection: sqlite3.Connection, namespace: str) -> int:

@@ -1,0 +1,127 @@
+"""From a URL to a connection with the primary."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+import socket
+import time
+from typing import Any
+
+import psycopg
+from psycopg.conninfo import conninfo_attempts, conninfo_to_dict
+from psycopg.errors import ConnectionTimeout, Diagnostic
+
+from statewell_server.stores.base import StoreMisconfigured
+
+# The URL may override these.
+_DEFAULTS = {
+    "application_name": "statewell",
+    "connect_timeout": 2,
+    "target_session_attrs": "read-write",
+    "keepalives_idle": 5,
+    "keepalives_interval": 2,
+    "tcp_user_timeout": 10_000,
+}
+_PORTS = re.compile("[0-9,]*")
+
+Host = tuple[tuple[str, Any], ...]
+"""The settings that lead to one address of the several that a URL can name."""
+
+
+class Connection(psycopg.Connection[Any]):
+    host: Host
+    cut_because: str | None = None
+    unreplicated = False
+    """Whether Postgres has reported a commit without waiting for its synchronous standby."""
+
+    @classmethod
+    def to(cls, host: Host) -> Connection:
+        # Prepared statements belong to a connection, which a pooler in transaction mode takes away.
+        connection = cls.connect(**dict(host), autocommit=True, prepare_threshold=None)
+        connection.host = host
+        connection.isolation_level = psycopg.IsolationLevel.READ_COMMITTED
+        connection.add_notice_handler(connection._heed)
+        return connection
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        # libpq may close its descriptor at any moment, and the number may then go to another socket.
+        self._socket = socket.socket(fileno=socket.dup(self.fileno()))
+
+    def cut(self, cause: str) -> None:
+        """Fails the statement that another thread is waiting for."""
+        self.cut_because = cause
+        with contextlib.suppress(OSError):
+            self._socket.shutdown(socket.SHUT_RDWR)
+
+    def close(self) -> None:
+        super().close()
+        self._socket.close()
+
+    def _heed(self, notice: Diagnostic) -> None:
+        # Cancelling that wait yields a success with a warning, which has no code of its own.
+        self.unreplicated |= notice.source_function == "SyncRepWaitForLSN"
+
+
+class Dialer:
+    def __init__(self, url: str) -> None:
+        given = _parse(url)
+        place = " ".join(f"{name}={given[name]}" for name in ("host", "port", "dbname") if name in given)
+        self.description = f"Postgres at {place or 'its default address'}"
+        self.failure: str | None = None
+        """Why Postgres could not be reached, unless it has been since."""
+        self._settings = {**_DEFAULTS, **given, "client_encoding": "UTF8"}
+        self._silent_at: dict[Host, float] = {}
+
+    def connect(self) -> Connection:
+        """Tries each host in turn. One that has been silent goes last, since it costs a whole timeout."""
+        causes = []
+        try:
+            hosts = [tuple(attempt.items()) for attempt in conninfo_attempts(self._settings)]
+        except psycopg.OperationalError as error:
+            hosts, causes = [], [cause_of(error)]
+        for host in sorted(hosts, key=lambda host: self._silent_at.get(host, 0)):
+            try:
+                connection = self._dial(host)
+            except psycopg.OperationalError as error:
+                causes.append(cause_of(error))
+            else:
+                self.failure = None
+                return connection
+        self.failure = failure = "; ".join(dict.fromkeys(causes))
+        raise psycopg.OperationalError(failure)
+
+    def is_silent(self, host: Host) -> bool:
+        """Whether a new connection gets no answer at all. A refusal is a sign of life."""
+        try:
+            self._dial(host).close()
+        except psycopg.Error as error:
+            return isinstance(error, ConnectionTimeout)
+        return False
+
+    def _dial(self, host: Host) -> Connection:
+        try:
+            return Connection.to(host)
+        except ConnectionTimeout as error:
+            self._silent_at[host], self.failure = time.monotonic(), cause_of(error)
+            raise
+
+
+def cause_of(error: psycopg.Error) -> str:
+    """The error's first line. Its detail and context can quote stored values."""
+    if isinstance(error, psycopg.DataError):
+        return type(error).__name__
+    return error.diag.message_primary or str(error).partition("\n")[0]
+
+
+def _parse(url: str) -> dict[str, Any]:
+    with contextlib.suppress(psycopg.Error, UnicodeError):  # Their messages quote the URL, password and all.
+        given: dict[str, Any] = conninfo_to_dict(url)
+        # A bare @ or / spills the rest of a password into these, which are shown in logs.
+        if "@" not in given.get("host", "") + given.get("dbname", "") and _PORTS.fullmatch(given.get("port", "")):
+            return given
+    raise StoreMisconfigured(
+        "the Postgres URL is malformed; write postgresql://USER:PASSWORD@HOST:PORT/DATABASE, "
+        "with special characters such as @ and / percent-encoded"
+    )
