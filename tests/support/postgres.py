@@ -1,6 +1,7 @@
 """Throwaway Postgres servers."""
 
 import contextlib
+import os
 import signal
 import subprocess
 import uuid
@@ -9,7 +10,7 @@ from pathlib import Path
 import psycopg
 
 from tests.support import programs
-from tests.support.processes import Process, free_port, scratch_folder, unprivileged
+from tests.support.processes import Process, free_port, scratch_folder, unprivileged, wait_until
 
 
 def tool(name):
@@ -30,8 +31,9 @@ class Postgres(Process):
 
     stop_signal = signal.SIGINT
 
-    def __init__(self, data, **settings):
-        self.data, self.port = data, free_port()
+    def __init__(self, data, port=None, **settings):
+        self.data, self.port = data, port or free_port()
+        self._frozen = []
         self.url = f"postgresql://postgres@127.0.0.1:{self.port}/postgres"
         settings = {
             "listen_addresses": "127.0.0.1",
@@ -41,6 +43,39 @@ class Postgres(Process):
         }
         command = [tool("postgres"), "-D", data, *(f"--{name}={value}" for name, value in settings.items())]
         super().__init__(command, lambda: answers(self.url), cwd=data, **unprivileged())
+
+    def configure(self, name, value):
+        """Changes a setting, for the connections that are open too."""
+        with psycopg.connect(self.url, autocommit=True) as connection:
+            connection.execute(f"ALTER SYSTEM SET {name} = '{value}'")
+            connection.execute("SELECT pg_reload_conf()")
+        wait_until(lambda: execute(self.url, f"SHOW {name}") == [(value,)])
+
+    def freeze(self):
+        """Suspends all of its processes. Their connections stay open."""
+        with psycopg.connect(self.url, autocommit=True) as connection:
+            self.signal(signal.SIGSTOP)
+            others = connection.execute("SELECT pid FROM pg_stat_activity WHERE pid <> pg_backend_pid()")
+            self._frozen = [self.popen.pid, *(pid for (pid,) in others)]
+        self._signal_frozen(signal.SIGSTOP)
+
+    def thaw(self):
+        self._signal_frozen(signal.SIGCONT)
+        self._frozen = []
+
+    def crash(self):
+        """Ends it with nothing flushed, so that the next start recovers from the log."""
+        self._signal_frozen(signal.SIGQUIT)
+        self.stop(signal.SIGQUIT)
+
+    def stop(self, number=None):
+        self.thaw()
+        return super().stop(number)
+
+    def _signal_frozen(self, number):
+        for pid in reversed(self._frozen):  # The parent last: until it runs, no child's id can be reused.
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, number)
 
 
 @contextlib.contextmanager
