@@ -1,0 +1,58 @@
+"""What is sent to Redis: the names of keys, which are part of the stored format, and the scripts."""
+
+from __future__ import annotations
+
+import hashlib
+from importlib import resources
+from typing import NamedTuple
+
+import msgspec
+
+from statewell_server.core.names import ORIGIN
+
+FORMAT = 1
+
+Words = tuple[str | bytes | int, ...]
+
+
+class Keys:
+    def __init__(self, prefix: str) -> None:
+        self._prefix = prefix
+        self.all_rows = f"{prefix}:{{*}}:rows"
+        # Creating a namespace reads the origin, so keys in its slot add no node that must be up.
+        self.format = self._key(ORIGIN, "format")
+        self.namespaces = self._key(ORIGIN, "namespaces")
+        self.due = self._key(ORIGIN, "due")
+
+    def rows(self, namespace: str) -> str:
+        """The scripts derive a namespace's other keys from this one."""
+        return self._key(namespace, "rows")
+
+    def _key(self, namespace: str, part: str) -> str:
+        return f"{self._prefix}:{{{hashlib.sha256(namespace.encode()).hexdigest()[:32]}}}:{part}"
+
+
+class Command(NamedTuple):
+    key: str
+    words: Words
+    source: str = ""
+    """Of a script, for a server that does not have it yet."""
+
+
+def plain(name: str, key: str, *arguments: str | int) -> Command:
+    return Command(key, (name, key, *arguments))
+
+
+class Script:
+    """None is flagged no-writes, not even a read. So Redis refuses it wherever an answer could be stale:
+    on a replica, during a planned failover, and on a primary that is short of `min-replicas-to-write`.
+    """
+
+    def __init__(self, name: str, *, when_full: bool = True) -> None:
+        folder = resources.files(__package__) / "lua"
+        header = "#!lua flags=allow-oom\n" if when_full else "#!lua\n"
+        self._source = header + (folder / "prelude.lua").read_text() + (folder / f"{name}.lua").read_text()
+        self._sha = hashlib.sha1(self._source.encode(), usedforsecurity=False).hexdigest()
+
+    def __call__(self, key: str, **given: object) -> Command:
+        return Command(key, ("EVALSHA", self._sha, 1, key, msgspec.msgpack.encode(given)), self._source)

@@ -1,0 +1,113 @@
+"""The two halves of a round: the arguments of the scripts, and their results."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+from collections.abc import Mapping
+from typing import Any
+
+from statewell_server.core.rows import Commit, Page, Row, Snapshot, Wanted
+from statewell_server.stores.base import StoreError
+from statewell_server.stores.redis.commands import Command, Keys, Script
+from statewell_server.stores.redis.registry import Registry
+from statewell_server.stores.redis.router import Failures, Router
+
+_READ = Script("read")
+_COMMIT, _COMMIT_WHEN_FULL = Script("commit", when_full=False), Script("commit")
+_SMALL_VALUE_LENGTH = 256
+
+
+class RedisRounds:
+    def __init__(self, router: Router, keys: Keys, registry: Registry, token: str = "") -> None:
+        """`token` is that of the lock which these rounds hold. A commit releases it."""
+        self.committed = False
+        self._router = router
+        self._keys = keys
+        self._registry = registry
+        self._token = token
+
+    def read(self, wanted: Mapping[str, Wanted]) -> dict[str, Snapshot]:
+        replies, failures = self._router.run({name: self._read(name, want) for name, want in wanted.items()})
+        snapshots = {name: _snapshot(wanted[name], *reply) for name, reply in replies.items()}
+        if failures:
+            raise _partial({name: StoreError(str(error)) for name, error in failures.items()}, snapshots)
+        return snapshots
+
+    def commit(self, commits: Mapping[str, Commit]) -> set[str]:
+        unlisted = Failures()
+        if new := [name for name, commit in commits.items() if not commit.expected]:
+            try:
+                self._registry.enrol(new)
+            except StoreError as error:
+                unlisted = dict.fromkeys(new, error)
+        replies, failures = self._router.run(
+            {name: self._commit(name, commit) for name, commit in commits.items() if name not in unlisted}
+        )
+        won = {name for name, reply in replies.items() if reply is not None}
+        self.committed = bool(won)
+        due = {name: str(at) for name in won if (at := _earliest_expiry(commits[name])) and at < float(replies[name])}
+        with contextlib.suppress(StoreError):  # The commits stand, and the patrol makes up for this.
+            self._registry.schedule(due)
+        if failures or unlisted:
+            raise _partial(failures | unlisted, won)
+        return won
+
+    def _read(self, namespace: str, wanted: Wanted) -> Command:
+        scans = [{field: str(value) for field, value in scan._asdict().items()} for scan in wanted.scans]
+        return _READ(self._keys.rows(namespace), names=wanted.names, scans=scans)
+
+    def _commit(self, namespace: str, commit: Commit) -> Command:
+        rows: list[str] = []
+        names: list[str] = []
+        expiries: list[str] = []
+        for name, row in (commit.inserts | commit.upserts).items():
+            rows += name, f"{row.version} {row.expires_at} {row.meta}\0{row.value}"
+            names += "0", name
+            if row.expires_at:
+                expiries += str(row.expires_at), name
+        return (_COMMIT_WHEN_FULL if _frees_memory(commit) else _COMMIT)(
+            self._keys.rows(namespace),
+            namespace=namespace,
+            token=self._token,
+            expected=str(commit.expected),
+            revision=str(commit.revision),
+            rows=rows,
+            names=names,
+            expiries=expiries,
+            lasting=[name for name, row in commit.upserts.items() if not row.expires_at],
+            deletes=commit.deletes,
+        )
+
+
+def _partial(failures: Failures, rest: Any) -> StoreError:
+    in_doubt = any(error.outcome_unknown for error in failures.values()) or (isinstance(rest, set) and bool(rest))
+    return StoreError(str(next(iter(failures.values()))), outcome_unknown=in_doubt)
+
+
+def _frees_memory(commit: Commit) -> bool:
+    """If a full Redis refused these too, the sweeper could never make room."""
+    return len(commit.deletes) >= len(commit.inserts) + len(commit.upserts) and all(
+        len(row.value) <= _SMALL_VALUE_LENGTH for row in (commit.inserts | commit.upserts).values()
+    )
+
+
+def _earliest_expiry(commit: Commit) -> int:
+    rows = itertools.chain(commit.inserts.values(), commit.upserts.values())
+    return min((row.expires_at for row in rows if row.expires_at), default=0)
+
+
+def _snapshot(wanted: Wanted, revision: str, time: list[str], pieces: list[list[str]], pages: list[Any]) -> Snapshot:
+    named = zip(wanted.names, itertools.chain.from_iterable(pieces), strict=True)
+    rows = {name: _row(text) for name, text in named if text}
+    snapshot = Snapshot(int(revision), int(time[0]) * 10**6 + int(time[1]), rows, {})
+    for scan, (names, texts, cut_short) in zip(wanted.scans, pages, strict=True):
+        rows.update(zip(names, map(_row, texts), strict=True))
+        snapshot.pages[scan] = Page(names, bool(cut_short))
+    return snapshot
+
+
+def _row(text: str) -> Row:
+    head, _, value = text.partition("\0")
+    version, expires_at, meta = head.split(" ", 2)
+    return Row(value, meta, int(version), int(expires_at))
