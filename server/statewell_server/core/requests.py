@@ -12,7 +12,7 @@ from statewell.errors import StatewellError
 from statewell.limits import check_message_size, check_namespace
 from statewell.v1 import state_pb2 as pb
 from statewell_server.core import log, names, values
-from statewell_server.core.access import Caller
+from statewell_server.core.access import Caller, Role
 from statewell_server.core.dispatch import operation_for
 from statewell_server.core.draft import Draft, Retention
 from statewell_server.core.operation import Operation
@@ -38,6 +38,7 @@ def admit(message: Any, caller: Caller) -> Request:
     encoded = message.SerializeToString()
     size = check_message_size("request", len(encoded))
     namespace = check_namespace(message.namespace)
+    caller.require(Role.READ, namespace)  # A stranger to the namespace learns nothing else, not even a mistake.
     operation = operation_for(message, namespace)
     caller.require(operation.role, namespace)
     replays = operation.writes and type(message) in REPLAYABLE and message.request_id
