@@ -12,9 +12,10 @@ from google.protobuf.internal import builder as _builder
 _sym_db = _symbol_database.Default()
 
 
+from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18statewell/v1/admin.proto\x12\x0cstatewell.v12\x0e\n\x0c\x41\x64minServiceB*\n\x0cstatewell.v1P\x01Z\x18statewell/v1;statewellv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18statewell/v1/admin.proto\x12\x0cstatewell.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"O\n\x15ListNamespacesRequest\x12\x11\n\tnamespace\x18\x02 \x01(\t\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\x0f\n\x07measure\x18\x04 \x01(\x08\"y\n\x0eNamespaceUsage\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06values\x18\x02 \x01(\x03\x12\x0b\n\x03ids\x18\x03 \x01(\x03\x12\x0e\n\x06\x63laims\x18\x04 \x01(\x03\x12\x0e\n\x06leases\x18\x05 \x01(\x03\x12\r\n\x05syncs\x18\x06 \x01(\x03\x12\r\n\x05\x62ytes\x18\x07 \x01(\x03\"c\n\x16ListNamespacesResponse\x12\x30\n\nnamespaces\x18\x01 \x03(\x0b\x32\x1c.statewell.v1.NamespaceUsage\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"w\n\tHeldLease\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05scope\x18\x02 \x01(\t\x12\x0e\n\x06holder\x18\x03 \x01(\t\x12\r\n\x05token\x18\x04 \x01(\x03\x12.\n\nexpires_at\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\":\n\x11ListLeasesRequest\x12\x11\n\tnamespace\x18\x02 \x01(\t\x12\x12\n\npage_token\x18\x03 \x01(\t\"V\n\x12ListLeasesResponse\x12\'\n\x06leases\x18\x01 \x03(\x0b\x32\x17.statewell.v1.HeldLease\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"w\n\x11\x42reakLeaseRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tnamespace\x18\x02 \x01(\t\x12\r\n\x05scope\x18\x03 \x01(\t\x12\r\n\x05token\x18\x04 \x01(\x03\x12\x0f\n\x07\x64ry_run\x18\x05 \x01(\x08\x12\x12\n\nrequest_id\x18\x0e \x01(\t\"<\n\x12\x42reakLeaseResponse\x12&\n\x05lease\x18\x01 \x01(\x0b\x32\x17.statewell.v1.HeldLease\"\x93\x01\n\rRewindRequest\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x11\n\tnamespace\x18\x02 \x01(\t\x12\x14\n\nvalue_json\x18\x03 \x01(\tH\x00\x12\x11\n\x07version\x18\x04 \x01(\x03H\x00\x12\x0e\n\x06\x66orget\x18\x05 \x01(\x08\x12\x0f\n\x07\x64ry_run\x18\x06 \x01(\x08\x12\x12\n\nrequest_id\x18\x0e \x01(\tB\x04\n\x02to\"\xa8\x01\n\x0eRewindResponse\x12\x12\n\nvalue_json\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\x03\x12\x15\n\rprevious_json\x18\x03 \x01(\t\x12\x14\n\x0c\x63hanges_kind\x18\x04 \x01(\x08\x12\x15\n\rmoves_forward\x18\x05 \x01(\x08\x12-\n\x0c\x62roken_lease\x18\x06 \x01(\x0b\x32\x17.statewell.v1.HeldLease\"5\n\x0cPurgeRequest\x12\x11\n\tnamespace\x18\x02 \x01(\t\x12\x12\n\nrequest_id\x18\x0e \x01(\t\"+\n\rPurgeResponse\x12\x0c\n\x04rows\x18\x01 \x01(\x03\x12\x0c\n\x04\x64one\x18\x02 \x01(\x08\"\xf4\x05\n\x06Record\x12\x33\n\tnamespace\x18\x01 \x01(\x0b\x32\x1e.statewell.v1.Record.NamespaceH\x00\x12+\n\x05value\x18\x02 \x01(\x0b\x32\x1a.statewell.v1.Record.ValueH\x00\x12\'\n\x03set\x18\x03 \x01(\x0b\x32\x18.statewell.v1.Record.SetH\x00\x12%\n\x02id\x18\x04 \x01(\x0b\x32\x17.statewell.v1.Record.IdH\x00\x12/\n\x07handled\x18\x05 \x01(\x0b\x32\x1c.statewell.v1.Record.HandledH\x00\x12+\n\x05\x63laim\x18\x06 \x01(\x0b\x32\x1a.statewell.v1.Record.ClaimH\x00\x1a\x1c\n\tNamespace\x12\x0f\n\x07version\x18\x01 \x01(\x03\x1am\n\x05Value\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x12\n\nvalue_json\x18\x02 \x01(\t\x12\x13\n\x0b\x63ursor_kind\x18\x03 \x01(\t\x12.\n\nexpires_at\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x1a\x32\n\x03Set\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x10\n\x08max_size\x18\x02 \x01(\x03\x12\x0c\n\x04span\x18\x03 \x01(\x03\x1aZ\n\x02Id\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\x12\x0b\n\x03\x61ge\x18\x03 \x01(\x03\x12.\n\nexpires_at\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x1a\x37\n\x07Handled\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\x12\x13\n\x0b\x63ursor_json\x18\x03 \x01(\t\x1az\n\x05\x43laim\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\x12\x13\n\x0bresult_json\x18\x03 \x01(\t\x12\x13\n\x0b\x66ingerprint\x18\x04 \x01(\t\x12.\n\nexpires_at\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x08\n\x06record\"6\n\rExportRequest\x12\x11\n\tnamespace\x18\x02 \x01(\t\x12\x12\n\npage_token\x18\x03 \x01(\t\"P\n\x0e\x45xportResponse\x12%\n\x07records\x18\x01 \x03(\x0b\x32\x14.statewell.v1.Record\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"]\n\rImportRequest\x12%\n\x07records\x18\x01 \x03(\x0b\x32\x14.statewell.v1.Record\x12\x11\n\tnamespace\x18\x02 \x01(\t\x12\x12\n\nrequest_id\x18\x0e \x01(\t\"!\n\x0eImportResponse\x12\x0f\n\x07\x65xpired\x18\x01 \x01(\x03\"<\n\x13\x42umpVersionsRequest\x12\x11\n\tnamespace\x18\x02 \x01(\t\x12\x12\n\npage_token\x18\x03 \x01(\t\"C\n\x14\x42umpVersionsResponse\x12\x12\n\nnamespaces\x18\x01 \x01(\x03\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t2\xf5\x04\n\x0c\x41\x64minService\x12[\n\x0eListNamespaces\x12#.statewell.v1.ListNamespacesRequest\x1a$.statewell.v1.ListNamespacesResponse\x12O\n\nListLeases\x12\x1f.statewell.v1.ListLeasesRequest\x1a .statewell.v1.ListLeasesResponse\x12O\n\nBreakLease\x12\x1f.statewell.v1.BreakLeaseRequest\x1a .statewell.v1.BreakLeaseResponse\x12\x43\n\x06Rewind\x12\x1b.statewell.v1.RewindRequest\x1a\x1c.statewell.v1.RewindResponse\x12@\n\x05Purge\x12\x1a.statewell.v1.PurgeRequest\x1a\x1b.statewell.v1.PurgeResponse\x12\x43\n\x06\x45xport\x12\x1b.statewell.v1.ExportRequest\x1a\x1c.statewell.v1.ExportResponse\x12\x43\n\x06Import\x12\x1b.statewell.v1.ImportRequest\x1a\x1c.statewell.v1.ImportResponse\x12U\n\x0c\x42umpVersions\x12!.statewell.v1.BumpVersionsRequest\x1a\".statewell.v1.BumpVersionsResponseB*\n\x0cstatewell.v1P\x01Z\x18statewell/v1;statewellv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -22,6 +23,56 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'statewell.v1.admin_pb2', _g
 if _descriptor._USE_C_DESCRIPTORS == False:
   _globals['DESCRIPTOR']._options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\014statewell.v1P\001Z\030statewell/v1;statewellv1'
-  _globals['_ADMINSERVICE']._serialized_start=42
-  _globals['_ADMINSERVICE']._serialized_end=56
+  _globals['_LISTNAMESPACESREQUEST']._serialized_start=75
+  _globals['_LISTNAMESPACESREQUEST']._serialized_end=154
+  _globals['_NAMESPACEUSAGE']._serialized_start=156
+  _globals['_NAMESPACEUSAGE']._serialized_end=277
+  _globals['_LISTNAMESPACESRESPONSE']._serialized_start=279
+  _globals['_LISTNAMESPACESRESPONSE']._serialized_end=378
+  _globals['_HELDLEASE']._serialized_start=380
+  _globals['_HELDLEASE']._serialized_end=499
+  _globals['_LISTLEASESREQUEST']._serialized_start=501
+  _globals['_LISTLEASESREQUEST']._serialized_end=559
+  _globals['_LISTLEASESRESPONSE']._serialized_start=561
+  _globals['_LISTLEASESRESPONSE']._serialized_end=647
+  _globals['_BREAKLEASEREQUEST']._serialized_start=649
+  _globals['_BREAKLEASEREQUEST']._serialized_end=768
+  _globals['_BREAKLEASERESPONSE']._serialized_start=770
+  _globals['_BREAKLEASERESPONSE']._serialized_end=830
+  _globals['_REWINDREQUEST']._serialized_start=833
+  _globals['_REWINDREQUEST']._serialized_end=980
+  _globals['_REWINDRESPONSE']._serialized_start=983
+  _globals['_REWINDRESPONSE']._serialized_end=1151
+  _globals['_PURGEREQUEST']._serialized_start=1153
+  _globals['_PURGEREQUEST']._serialized_end=1206
+  _globals['_PURGERESPONSE']._serialized_start=1208
+  _globals['_PURGERESPONSE']._serialized_end=1251
+  _globals['_RECORD']._serialized_start=1254
+  _globals['_RECORD']._serialized_end=2010
+  _globals['_RECORD_NAMESPACE']._serialized_start=1536
+  _globals['_RECORD_NAMESPACE']._serialized_end=1564
+  _globals['_RECORD_VALUE']._serialized_start=1566
+  _globals['_RECORD_VALUE']._serialized_end=1675
+  _globals['_RECORD_SET']._serialized_start=1677
+  _globals['_RECORD_SET']._serialized_end=1727
+  _globals['_RECORD_ID']._serialized_start=1729
+  _globals['_RECORD_ID']._serialized_end=1819
+  _globals['_RECORD_HANDLED']._serialized_start=1821
+  _globals['_RECORD_HANDLED']._serialized_end=1876
+  _globals['_RECORD_CLAIM']._serialized_start=1878
+  _globals['_RECORD_CLAIM']._serialized_end=2000
+  _globals['_EXPORTREQUEST']._serialized_start=2012
+  _globals['_EXPORTREQUEST']._serialized_end=2066
+  _globals['_EXPORTRESPONSE']._serialized_start=2068
+  _globals['_EXPORTRESPONSE']._serialized_end=2148
+  _globals['_IMPORTREQUEST']._serialized_start=2150
+  _globals['_IMPORTREQUEST']._serialized_end=2243
+  _globals['_IMPORTRESPONSE']._serialized_start=2245
+  _globals['_IMPORTRESPONSE']._serialized_end=2278
+  _globals['_BUMPVERSIONSREQUEST']._serialized_start=2280
+  _globals['_BUMPVERSIONSREQUEST']._serialized_end=2340
+  _globals['_BUMPVERSIONSRESPONSE']._serialized_start=2342
+  _globals['_BUMPVERSIONSRESPONSE']._serialized_end=2409
+  _globals['_ADMINSERVICE']._serialized_start=2412
+  _globals['_ADMINSERVICE']._serialized_end=3041
 # @@protoc_insertion_point(module_scope)

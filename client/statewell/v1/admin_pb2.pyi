@@ -3,6 +3,625 @@
 isort:skip_file
 """
 
+import builtins
+import collections.abc
 import google.protobuf.descriptor
+import google.protobuf.internal.containers
+import google.protobuf.message
+import google.protobuf.timestamp_pb2
+import typing
 
 DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
+
+@typing.final
+class ListNamespacesRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    NAMESPACE_FIELD_NUMBER: builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    MEASURE_FIELD_NUMBER: builtins.int
+    namespace: builtins.str
+    """Ignored."""
+    page_token: builtins.str
+    measure: builtins.bool
+    """Counts what each holds, which reads all its rows, and leaves out those that hold nothing."""
+    def __init__(
+        self,
+        *,
+        namespace: builtins.str = ...,
+        page_token: builtins.str = ...,
+        measure: builtins.bool = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["measure", b"measure", "namespace", b"namespace", "page_token", b"page_token"]) -> None: ...
+
+global___ListNamespacesRequest = ListNamespacesRequest
+
+@typing.final
+class NamespaceUsage(google.protobuf.message.Message):
+    """The counts include what has expired or been evicted, until it is swept."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: builtins.int
+    VALUES_FIELD_NUMBER: builtins.int
+    IDS_FIELD_NUMBER: builtins.int
+    CLAIMS_FIELD_NUMBER: builtins.int
+    LEASES_FIELD_NUMBER: builtins.int
+    SYNCS_FIELD_NUMBER: builtins.int
+    BYTES_FIELD_NUMBER: builtins.int
+    name: builtins.str
+    values: builtins.int
+    ids: builtins.int
+    """In dedupe sets, and of the items that pollers have handled."""
+    claims: builtins.int
+    leases: builtins.int
+    syncs: builtins.int
+    bytes: builtins.int
+    """Of names and values, with history and the change log, before the store's own overhead."""
+    def __init__(
+        self,
+        *,
+        name: builtins.str = ...,
+        values: builtins.int = ...,
+        ids: builtins.int = ...,
+        claims: builtins.int = ...,
+        leases: builtins.int = ...,
+        syncs: builtins.int = ...,
+        bytes: builtins.int = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["bytes", b"bytes", "claims", b"claims", "ids", b"ids", "leases", b"leases", "name", b"name", "syncs", b"syncs", "values", b"values"]) -> None: ...
+
+global___NamespaceUsage = NamespaceUsage
+
+@typing.final
+class ListNamespacesResponse(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    NAMESPACES_FIELD_NUMBER: builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    next_page_token: builtins.str
+    @property
+    def namespaces(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___NamespaceUsage]: ...
+    def __init__(
+        self,
+        *,
+        namespaces: collections.abc.Iterable[global___NamespaceUsage] | None = ...,
+        next_page_token: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["namespaces", b"namespaces", "next_page_token", b"next_page_token"]) -> None: ...
+
+global___ListNamespacesResponse = ListNamespacesResponse
+
+@typing.final
+class HeldLease(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: builtins.int
+    SCOPE_FIELD_NUMBER: builtins.int
+    HOLDER_FIELD_NUMBER: builtins.int
+    TOKEN_FIELD_NUMBER: builtins.int
+    EXPIRES_AT_FIELD_NUMBER: builtins.int
+    name: builtins.str
+    scope: builtins.str
+    holder: builtins.str
+    token: builtins.int
+    @property
+    def expires_at(self) -> google.protobuf.timestamp_pb2.Timestamp:
+        """Unless it is renewed."""
+
+    def __init__(
+        self,
+        *,
+        name: builtins.str = ...,
+        scope: builtins.str = ...,
+        holder: builtins.str = ...,
+        token: builtins.int = ...,
+        expires_at: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["expires_at", b"expires_at"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["expires_at", b"expires_at", "holder", b"holder", "name", b"name", "scope", b"scope", "token", b"token"]) -> None: ...
+
+global___HeldLease = HeldLease
+
+@typing.final
+class ListLeasesRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    NAMESPACE_FIELD_NUMBER: builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    namespace: builtins.str
+    page_token: builtins.str
+    def __init__(
+        self,
+        *,
+        namespace: builtins.str = ...,
+        page_token: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["namespace", b"namespace", "page_token", b"page_token"]) -> None: ...
+
+global___ListLeasesRequest = ListLeasesRequest
+
+@typing.final
+class ListLeasesResponse(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    LEASES_FIELD_NUMBER: builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    next_page_token: builtins.str
+    @property
+    def leases(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___HeldLease]: ...
+    def __init__(
+        self,
+        *,
+        leases: collections.abc.Iterable[global___HeldLease] | None = ...,
+        next_page_token: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["leases", b"leases", "next_page_token", b"next_page_token"]) -> None: ...
+
+global___ListLeasesResponse = ListLeasesResponse
+
+@typing.final
+class BreakLeaseRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: builtins.int
+    NAMESPACE_FIELD_NUMBER: builtins.int
+    SCOPE_FIELD_NUMBER: builtins.int
+    TOKEN_FIELD_NUMBER: builtins.int
+    DRY_RUN_FIELD_NUMBER: builtins.int
+    REQUEST_ID_FIELD_NUMBER: builtins.int
+    name: builtins.str
+    namespace: builtins.str
+    scope: builtins.str
+    token: builtins.int
+    """Breaks the lease only if it is held under this token. 0 means under any."""
+    dry_run: builtins.bool
+    """Answers, but changes nothing."""
+    request_id: builtins.str
+    def __init__(
+        self,
+        *,
+        name: builtins.str = ...,
+        namespace: builtins.str = ...,
+        scope: builtins.str = ...,
+        token: builtins.int = ...,
+        dry_run: builtins.bool = ...,
+        request_id: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["dry_run", b"dry_run", "name", b"name", "namespace", b"namespace", "request_id", b"request_id", "scope", b"scope", "token", b"token"]) -> None: ...
+
+global___BreakLeaseRequest = BreakLeaseRequest
+
+@typing.final
+class BreakLeaseResponse(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    LEASE_FIELD_NUMBER: builtins.int
+    @property
+    def lease(self) -> global___HeldLease:
+        """Unset if there was none to break."""
+
+    def __init__(
+        self,
+        *,
+        lease: global___HeldLease | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["lease", b"lease"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["lease", b"lease"]) -> None: ...
+
+global___BreakLeaseResponse = BreakLeaseResponse
+
+@typing.final
+class RewindRequest(google.protobuf.message.Message):
+    """The key keeps its expiry, and its kind if the new value is of that kind."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    KEY_FIELD_NUMBER: builtins.int
+    NAMESPACE_FIELD_NUMBER: builtins.int
+    VALUE_JSON_FIELD_NUMBER: builtins.int
+    VERSION_FIELD_NUMBER: builtins.int
+    FORGET_FIELD_NUMBER: builtins.int
+    DRY_RUN_FIELD_NUMBER: builtins.int
+    REQUEST_ID_FIELD_NUMBER: builtins.int
+    key: builtins.str
+    namespace: builtins.str
+    value_json: builtins.str
+    """A cursor. The key must exist."""
+    version: builtins.int
+    """A version in the key's history. The key may since have been deleted."""
+    forget: builtins.bool
+    """Also drops the items that the poller has handled, and the dedupe set of that name."""
+    dry_run: builtins.bool
+    """Answers, but changes nothing."""
+    request_id: builtins.str
+    def __init__(
+        self,
+        *,
+        key: builtins.str = ...,
+        namespace: builtins.str = ...,
+        value_json: builtins.str = ...,
+        version: builtins.int = ...,
+        forget: builtins.bool = ...,
+        dry_run: builtins.bool = ...,
+        request_id: builtins.str = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["to", b"to", "value_json", b"value_json", "version", b"version"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["dry_run", b"dry_run", "forget", b"forget", "key", b"key", "namespace", b"namespace", "request_id", b"request_id", "to", b"to", "value_json", b"value_json", "version", b"version"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["to", b"to"]) -> typing.Literal["value_json", "version"] | None: ...
+
+global___RewindRequest = RewindRequest
+
+@typing.final
+class RewindResponse(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    VALUE_JSON_FIELD_NUMBER: builtins.int
+    VERSION_FIELD_NUMBER: builtins.int
+    PREVIOUS_JSON_FIELD_NUMBER: builtins.int
+    CHANGES_KIND_FIELD_NUMBER: builtins.int
+    MOVES_FORWARD_FIELD_NUMBER: builtins.int
+    BROKEN_LEASE_FIELD_NUMBER: builtins.int
+    value_json: builtins.str
+    version: builtins.int
+    """0 in a dry run."""
+    previous_json: builtins.str
+    """Empty if the key was absent, or if the two values are too large for one reply."""
+    changes_kind: builtins.bool
+    """The new value does not compare with the previous cursor."""
+    moves_forward: builtins.bool
+    """The new value is ahead of the previous cursor."""
+    @property
+    def broken_lease(self) -> global___HeldLease:
+        """Unset if no poller was running."""
+
+    def __init__(
+        self,
+        *,
+        value_json: builtins.str = ...,
+        version: builtins.int = ...,
+        previous_json: builtins.str = ...,
+        changes_kind: builtins.bool = ...,
+        moves_forward: builtins.bool = ...,
+        broken_lease: global___HeldLease | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["broken_lease", b"broken_lease"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["broken_lease", b"broken_lease", "changes_kind", b"changes_kind", "moves_forward", b"moves_forward", "previous_json", b"previous_json", "value_json", b"value_json", "version", b"version"]) -> None: ...
+
+global___RewindResponse = RewindResponse
+
+@typing.final
+class PurgeRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    NAMESPACE_FIELD_NUMBER: builtins.int
+    REQUEST_ID_FIELD_NUMBER: builtins.int
+    namespace: builtins.str
+    request_id: builtins.str
+    def __init__(
+        self,
+        *,
+        namespace: builtins.str = ...,
+        request_id: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["namespace", b"namespace", "request_id", b"request_id"]) -> None: ...
+
+global___PurgeRequest = PurgeRequest
+
+@typing.final
+class PurgeResponse(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    ROWS_FIELD_NUMBER: builtins.int
+    DONE_FIELD_NUMBER: builtins.int
+    rows: builtins.int
+    """How many stored rows this step dropped."""
+    done: builtins.bool
+    """This step left the namespace empty."""
+    def __init__(
+        self,
+        *,
+        rows: builtins.int = ...,
+        done: builtins.bool = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["done", b"done", "rows", b"rows"]) -> None: ...
+
+global___PurgeResponse = PurgeResponse
+
+@typing.final
+class Record(google.protobuf.message.Message):
+    """One piece of a namespace's state. Importing one that has expired does nothing."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    @typing.final
+    class Namespace(google.protobuf.message.Message):
+        """Comes first. Importing it moves the namespace past this version and past the store's clock in
+        microseconds, and ends its watches with COMPACTED.
+        """
+
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        VERSION_FIELD_NUMBER: builtins.int
+        version: builtins.int
+        def __init__(
+            self,
+            *,
+            version: builtins.int = ...,
+        ) -> None: ...
+        def ClearField(self, field_name: typing.Literal["version", b"version"]) -> None: ...
+
+    @typing.final
+    class Value(google.protobuf.message.Message):
+        """Replaces the key's value."""
+
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_JSON_FIELD_NUMBER: builtins.int
+        CURSOR_KIND_FIELD_NUMBER: builtins.int
+        EXPIRES_AT_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        value_json: builtins.str
+        cursor_kind: builtins.str
+        """As in BeginPollResponse. Empty if no Advance has fixed one."""
+        @property
+        def expires_at(self) -> google.protobuf.timestamp_pb2.Timestamp: ...
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value_json: builtins.str = ...,
+            cursor_kind: builtins.str = ...,
+            expires_at: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+        ) -> None: ...
+        def HasField(self, field_name: typing.Literal["expires_at", b"expires_at"]) -> builtins.bool: ...
+        def ClearField(self, field_name: typing.Literal["cursor_kind", b"cursor_kind", "expires_at", b"expires_at", "key", b"key", "value_json", b"value_json"]) -> None: ...
+
+    @typing.final
+    class Set(google.protobuf.message.Message):
+        """A dedupe set, which comes before its ids. One that already has ids keeps them, and the greater max_size."""
+
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        MAX_SIZE_FIELD_NUMBER: builtins.int
+        SPAN_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        max_size: builtins.int
+        span: builtins.int
+        """Every id's age is below this."""
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            max_size: builtins.int = ...,
+            span: builtins.int = ...,
+        ) -> None: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "max_size", b"max_size", "span", b"span"]) -> None: ...
+
+    @typing.final
+    class Id(google.protobuf.message.Message):
+        """An id in a dedupe set. One that is already there keeps the lesser age and the later expiry."""
+
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        ID_FIELD_NUMBER: builtins.int
+        AGE_FIELD_NUMBER: builtins.int
+        EXPIRES_AT_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        id: builtins.str
+        age: builtins.int
+        """How many additions and renewals the set has had since this id's."""
+        @property
+        def expires_at(self) -> google.protobuf.timestamp_pb2.Timestamp: ...
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            id: builtins.str = ...,
+            age: builtins.int = ...,
+            expires_at: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+        ) -> None: ...
+        def HasField(self, field_name: typing.Literal["expires_at", b"expires_at"]) -> builtins.bool: ...
+        def ClearField(self, field_name: typing.Literal["age", b"age", "expires_at", b"expires_at", "id", b"id", "key", b"key"]) -> None: ...
+
+    @typing.final
+    class Handled(google.protobuf.message.Message):
+        """An item that a poller has handled."""
+
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        ID_FIELD_NUMBER: builtins.int
+        CURSOR_JSON_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        id: builtins.str
+        cursor_json: builtins.str
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            id: builtins.str = ...,
+            cursor_json: builtins.str = ...,
+        ) -> None: ...
+        def ClearField(self, field_name: typing.Literal["cursor_json", b"cursor_json", "id", b"id", "key", b"key"]) -> None: ...
+
+    @typing.final
+    class Claim(google.protobuf.message.Message):
+        """Replaces the claim on this id with a finished one."""
+
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        ID_FIELD_NUMBER: builtins.int
+        RESULT_JSON_FIELD_NUMBER: builtins.int
+        FINGERPRINT_FIELD_NUMBER: builtins.int
+        EXPIRES_AT_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        id: builtins.str
+        result_json: builtins.str
+        fingerprint: builtins.str
+        @property
+        def expires_at(self) -> google.protobuf.timestamp_pb2.Timestamp: ...
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            id: builtins.str = ...,
+            result_json: builtins.str = ...,
+            fingerprint: builtins.str = ...,
+            expires_at: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+        ) -> None: ...
+        def HasField(self, field_name: typing.Literal["expires_at", b"expires_at"]) -> builtins.bool: ...
+        def ClearField(self, field_name: typing.Literal["expires_at", b"expires_at", "fingerprint", b"fingerprint", "id", b"id", "key", b"key", "result_json", b"result_json"]) -> None: ...
+
+    NAMESPACE_FIELD_NUMBER: builtins.int
+    VALUE_FIELD_NUMBER: builtins.int
+    SET_FIELD_NUMBER: builtins.int
+    ID_FIELD_NUMBER: builtins.int
+    HANDLED_FIELD_NUMBER: builtins.int
+    CLAIM_FIELD_NUMBER: builtins.int
+    @property
+    def namespace(self) -> global___Record.Namespace: ...
+    @property
+    def value(self) -> global___Record.Value: ...
+    @property
+    def set(self) -> global___Record.Set: ...
+    @property
+    def id(self) -> global___Record.Id: ...
+    @property
+    def handled(self) -> global___Record.Handled: ...
+    @property
+    def claim(self) -> global___Record.Claim: ...
+    def __init__(
+        self,
+        *,
+        namespace: global___Record.Namespace | None = ...,
+        value: global___Record.Value | None = ...,
+        set: global___Record.Set | None = ...,
+        id: global___Record.Id | None = ...,
+        handled: global___Record.Handled | None = ...,
+        claim: global___Record.Claim | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["claim", b"claim", "handled", b"handled", "id", b"id", "namespace", b"namespace", "record", b"record", "set", b"set", "value", b"value"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["claim", b"claim", "handled", b"handled", "id", b"id", "namespace", b"namespace", "record", b"record", "set", b"set", "value", b"value"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["record", b"record"]) -> typing.Literal["namespace", "value", "set", "id", "handled", "claim"] | None: ...
+
+global___Record = Record
+
+@typing.final
+class ExportRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    NAMESPACE_FIELD_NUMBER: builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    namespace: builtins.str
+    page_token: builtins.str
+    def __init__(
+        self,
+        *,
+        namespace: builtins.str = ...,
+        page_token: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["namespace", b"namespace", "page_token", b"page_token"]) -> None: ...
+
+global___ExportRequest = ExportRequest
+
+@typing.final
+class ExportResponse(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    RECORDS_FIELD_NUMBER: builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    next_page_token: builtins.str
+    @property
+    def records(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Record]: ...
+    def __init__(
+        self,
+        *,
+        records: collections.abc.Iterable[global___Record] | None = ...,
+        next_page_token: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["next_page_token", b"next_page_token", "records", b"records"]) -> None: ...
+
+global___ExportResponse = ExportResponse
+
+@typing.final
+class ImportRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    RECORDS_FIELD_NUMBER: builtins.int
+    NAMESPACE_FIELD_NUMBER: builtins.int
+    REQUEST_ID_FIELD_NUMBER: builtins.int
+    namespace: builtins.str
+    request_id: builtins.str
+    @property
+    def records(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Record]:
+        """With none, the call only checks the caller's rights."""
+
+    def __init__(
+        self,
+        *,
+        records: collections.abc.Iterable[global___Record] | None = ...,
+        namespace: builtins.str = ...,
+        request_id: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["namespace", b"namespace", "records", b"records", "request_id", b"request_id"]) -> None: ...
+
+global___ImportRequest = ImportRequest
+
+@typing.final
+class ImportResponse(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    EXPIRED_FIELD_NUMBER: builtins.int
+    expired: builtins.int
+    """How many of the records had expired."""
+    def __init__(
+        self,
+        *,
+        expired: builtins.int = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["expired", b"expired"]) -> None: ...
+
+global___ImportResponse = ImportResponse
+
+@typing.final
+class BumpVersionsRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    NAMESPACE_FIELD_NUMBER: builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    namespace: builtins.str
+    """Ignored."""
+    page_token: builtins.str
+    def __init__(
+        self,
+        *,
+        namespace: builtins.str = ...,
+        page_token: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["namespace", b"namespace", "page_token", b"page_token"]) -> None: ...
+
+global___BumpVersionsRequest = BumpVersionsRequest
+
+@typing.final
+class BumpVersionsResponse(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    NAMESPACES_FIELD_NUMBER: builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    namespaces: builtins.int
+    """How many this step has bumped."""
+    next_page_token: builtins.str
+    def __init__(
+        self,
+        *,
+        namespaces: builtins.int = ...,
+        next_page_token: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["namespaces", b"namespaces", "next_page_token", b"next_page_token"]) -> None: ...
+
+global___BumpVersionsResponse = BumpVersionsResponse

@@ -2,10 +2,15 @@
 """Client and server classes corresponding to protobuf-defined services."""
 import grpc
 
+from statewell.v1 import admin_pb2 as statewell_dot_v1_dot_admin__pb2
 
 
 class AdminServiceStub(object):
-    """Missing associated documentation comment in .proto file."""
+    """Inspection, repair and transfer, for operators. The lists need the role "read", and the rest "admin".
+
+    Fields mean what they do in StateService. Long work is done in bounded steps: send a response's
+    next_page_token back as page_token until it is empty. A page may be empty and still not be the last.
+    """
 
     def __init__(self, channel):
         """Constructor.
@@ -13,14 +18,155 @@ class AdminServiceStub(object):
         Args:
             channel: A grpc.Channel.
         """
+        self.ListNamespaces = channel.unary_unary(
+                '/statewell.v1.AdminService/ListNamespaces',
+                request_serializer=statewell_dot_v1_dot_admin__pb2.ListNamespacesRequest.SerializeToString,
+                response_deserializer=statewell_dot_v1_dot_admin__pb2.ListNamespacesResponse.FromString,
+                )
+        self.ListLeases = channel.unary_unary(
+                '/statewell.v1.AdminService/ListLeases',
+                request_serializer=statewell_dot_v1_dot_admin__pb2.ListLeasesRequest.SerializeToString,
+                response_deserializer=statewell_dot_v1_dot_admin__pb2.ListLeasesResponse.FromString,
+                )
+        self.BreakLease = channel.unary_unary(
+                '/statewell.v1.AdminService/BreakLease',
+                request_serializer=statewell_dot_v1_dot_admin__pb2.BreakLeaseRequest.SerializeToString,
+                response_deserializer=statewell_dot_v1_dot_admin__pb2.BreakLeaseResponse.FromString,
+                )
+        self.Rewind = channel.unary_unary(
+                '/statewell.v1.AdminService/Rewind',
+                request_serializer=statewell_dot_v1_dot_admin__pb2.RewindRequest.SerializeToString,
+                response_deserializer=statewell_dot_v1_dot_admin__pb2.RewindResponse.FromString,
+                )
+        self.Purge = channel.unary_unary(
+                '/statewell.v1.AdminService/Purge',
+                request_serializer=statewell_dot_v1_dot_admin__pb2.PurgeRequest.SerializeToString,
+                response_deserializer=statewell_dot_v1_dot_admin__pb2.PurgeResponse.FromString,
+                )
+        self.Export = channel.unary_unary(
+                '/statewell.v1.AdminService/Export',
+                request_serializer=statewell_dot_v1_dot_admin__pb2.ExportRequest.SerializeToString,
+                response_deserializer=statewell_dot_v1_dot_admin__pb2.ExportResponse.FromString,
+                )
+        self.Import = channel.unary_unary(
+                '/statewell.v1.AdminService/Import',
+                request_serializer=statewell_dot_v1_dot_admin__pb2.ImportRequest.SerializeToString,
+                response_deserializer=statewell_dot_v1_dot_admin__pb2.ImportResponse.FromString,
+                )
+        self.BumpVersions = channel.unary_unary(
+                '/statewell.v1.AdminService/BumpVersions',
+                request_serializer=statewell_dot_v1_dot_admin__pb2.BumpVersionsRequest.SerializeToString,
+                response_deserializer=statewell_dot_v1_dot_admin__pb2.BumpVersionsResponse.FromString,
+                )
 
 
 class AdminServiceServicer(object):
-    """Missing associated documentation comment in .proto file."""
+    """Inspection, repair and transfer, for operators. The lists need the role "read", and the rest "admin".
+
+    Fields mean what they do in StateService. Long work is done in bounded steps: send a response's
+    next_page_token back as page_token until it is empty. A page may be empty and still not be the last.
+    """
+
+    def ListNamespaces(self, request, context):
+        """Reads a page of the namespaces that the caller's token covers, in byte order.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListLeases(self, request, context):
+        """Reads a page of the leases that are held.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def BreakLease(self, request, context):
+        """Takes a lease from its holder, whose fenced writes then fail with LEASE_LOST.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Rewind(self, request, context):
+        """Moves a cursor and breaks its poller's lease in one commit, so that a run in flight cannot undo it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Purge(self, request, context):
+        """Drops some of a namespace's contents. Repeat it, under new request ids, until it is done.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Export(self, request, context):
+        """Reads a page of a namespace's records. Each page is one moment's; the whole is not.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Import(self, request, context):
+        """Writes up to 1,000 records, all or nothing. Send them in the order in which they were exported.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def BumpVersions(self, request, context):
+        """After a database backup has been restored: moves every namespace past the versions that were lost,
+        breaks its leases, and ends its watches with COMPACTED. The token must cover all namespaces.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
 
 
 def add_AdminServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
+            'ListNamespaces': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListNamespaces,
+                    request_deserializer=statewell_dot_v1_dot_admin__pb2.ListNamespacesRequest.FromString,
+                    response_serializer=statewell_dot_v1_dot_admin__pb2.ListNamespacesResponse.SerializeToString,
+            ),
+            'ListLeases': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListLeases,
+                    request_deserializer=statewell_dot_v1_dot_admin__pb2.ListLeasesRequest.FromString,
+                    response_serializer=statewell_dot_v1_dot_admin__pb2.ListLeasesResponse.SerializeToString,
+            ),
+            'BreakLease': grpc.unary_unary_rpc_method_handler(
+                    servicer.BreakLease,
+                    request_deserializer=statewell_dot_v1_dot_admin__pb2.BreakLeaseRequest.FromString,
+                    response_serializer=statewell_dot_v1_dot_admin__pb2.BreakLeaseResponse.SerializeToString,
+            ),
+            'Rewind': grpc.unary_unary_rpc_method_handler(
+                    servicer.Rewind,
+                    request_deserializer=statewell_dot_v1_dot_admin__pb2.RewindRequest.FromString,
+                    response_serializer=statewell_dot_v1_dot_admin__pb2.RewindResponse.SerializeToString,
+            ),
+            'Purge': grpc.unary_unary_rpc_method_handler(
+                    servicer.Purge,
+                    request_deserializer=statewell_dot_v1_dot_admin__pb2.PurgeRequest.FromString,
+                    response_serializer=statewell_dot_v1_dot_admin__pb2.PurgeResponse.SerializeToString,
+            ),
+            'Export': grpc.unary_unary_rpc_method_handler(
+                    servicer.Export,
+                    request_deserializer=statewell_dot_v1_dot_admin__pb2.ExportRequest.FromString,
+                    response_serializer=statewell_dot_v1_dot_admin__pb2.ExportResponse.SerializeToString,
+            ),
+            'Import': grpc.unary_unary_rpc_method_handler(
+                    servicer.Import,
+                    request_deserializer=statewell_dot_v1_dot_admin__pb2.ImportRequest.FromString,
+                    response_serializer=statewell_dot_v1_dot_admin__pb2.ImportResponse.SerializeToString,
+            ),
+            'BumpVersions': grpc.unary_unary_rpc_method_handler(
+                    servicer.BumpVersions,
+                    request_deserializer=statewell_dot_v1_dot_admin__pb2.BumpVersionsRequest.FromString,
+                    response_serializer=statewell_dot_v1_dot_admin__pb2.BumpVersionsResponse.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'statewell.v1.AdminService', rpc_method_handlers)
@@ -29,4 +175,144 @@ def add_AdminServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class AdminService(object):
-    """Missing associated documentation comment in .proto file."""
+    """Inspection, repair and transfer, for operators. The lists need the role "read", and the rest "admin".
+
+    Fields mean what they do in StateService. Long work is done in bounded steps: send a response's
+    next_page_token back as page_token until it is empty. A page may be empty and still not be the last.
+    """
+
+    @staticmethod
+    def ListNamespaces(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/statewell.v1.AdminService/ListNamespaces',
+            statewell_dot_v1_dot_admin__pb2.ListNamespacesRequest.SerializeToString,
+            statewell_dot_v1_dot_admin__pb2.ListNamespacesResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def ListLeases(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/statewell.v1.AdminService/ListLeases',
+            statewell_dot_v1_dot_admin__pb2.ListLeasesRequest.SerializeToString,
+            statewell_dot_v1_dot_admin__pb2.ListLeasesResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def BreakLease(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/statewell.v1.AdminService/BreakLease',
+            statewell_dot_v1_dot_admin__pb2.BreakLeaseRequest.SerializeToString,
+            statewell_dot_v1_dot_admin__pb2.BreakLeaseResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def Rewind(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/statewell.v1.AdminService/Rewind',
+            statewell_dot_v1_dot_admin__pb2.RewindRequest.SerializeToString,
+            statewell_dot_v1_dot_admin__pb2.RewindResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def Purge(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/statewell.v1.AdminService/Purge',
+            statewell_dot_v1_dot_admin__pb2.PurgeRequest.SerializeToString,
+            statewell_dot_v1_dot_admin__pb2.PurgeResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def Export(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/statewell.v1.AdminService/Export',
+            statewell_dot_v1_dot_admin__pb2.ExportRequest.SerializeToString,
+            statewell_dot_v1_dot_admin__pb2.ExportResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def Import(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/statewell.v1.AdminService/Import',
+            statewell_dot_v1_dot_admin__pb2.ImportRequest.SerializeToString,
+            statewell_dot_v1_dot_admin__pb2.ImportResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def BumpVersions(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/statewell.v1.AdminService/BumpVersions',
+            statewell_dot_v1_dot_admin__pb2.BumpVersionsRequest.SerializeToString,
+            statewell_dot_v1_dot_admin__pb2.BumpVersionsResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)

@@ -7,6 +7,7 @@ import abc
 import collections.abc
 import grpc
 import grpc.aio
+import statewell.v1.admin_pb2
 import typing
 
 _T = typing.TypeVar("_T")
@@ -17,13 +18,191 @@ class _ServicerContext(grpc.ServicerContext, grpc.aio.ServicerContext):  # type:
     ...
 
 class AdminServiceStub:
+    """Inspection, repair and transfer, for operators. The lists need the role "read", and the rest "admin".
+
+    Fields mean what they do in StateService. Long work is done in bounded steps: send a response's
+    next_page_token back as page_token until it is empty. A page may be empty and still not be the last.
+    """
+
     def __init__(self, channel: typing.Union[grpc.Channel, grpc.aio.Channel]) -> None: ...
-    ...
+    ListNamespaces: grpc.UnaryUnaryMultiCallable[
+        statewell.v1.admin_pb2.ListNamespacesRequest,
+        statewell.v1.admin_pb2.ListNamespacesResponse,
+    ]
+    """Reads a page of the namespaces that the caller's token covers, in byte order."""
+
+    ListLeases: grpc.UnaryUnaryMultiCallable[
+        statewell.v1.admin_pb2.ListLeasesRequest,
+        statewell.v1.admin_pb2.ListLeasesResponse,
+    ]
+    """Reads a page of the leases that are held."""
+
+    BreakLease: grpc.UnaryUnaryMultiCallable[
+        statewell.v1.admin_pb2.BreakLeaseRequest,
+        statewell.v1.admin_pb2.BreakLeaseResponse,
+    ]
+    """Takes a lease from its holder, whose fenced writes then fail with LEASE_LOST."""
+
+    Rewind: grpc.UnaryUnaryMultiCallable[
+        statewell.v1.admin_pb2.RewindRequest,
+        statewell.v1.admin_pb2.RewindResponse,
+    ]
+    """Moves a cursor and breaks its poller's lease in one commit, so that a run in flight cannot undo it."""
+
+    Purge: grpc.UnaryUnaryMultiCallable[
+        statewell.v1.admin_pb2.PurgeRequest,
+        statewell.v1.admin_pb2.PurgeResponse,
+    ]
+    """Drops some of a namespace's contents. Repeat it, under new request ids, until it is done."""
+
+    Export: grpc.UnaryUnaryMultiCallable[
+        statewell.v1.admin_pb2.ExportRequest,
+        statewell.v1.admin_pb2.ExportResponse,
+    ]
+    """Reads a page of a namespace's records. Each page is one moment's; the whole is not."""
+
+    Import: grpc.UnaryUnaryMultiCallable[
+        statewell.v1.admin_pb2.ImportRequest,
+        statewell.v1.admin_pb2.ImportResponse,
+    ]
+    """Writes up to 1,000 records, all or nothing. Send them in the order in which they were exported."""
+
+    BumpVersions: grpc.UnaryUnaryMultiCallable[
+        statewell.v1.admin_pb2.BumpVersionsRequest,
+        statewell.v1.admin_pb2.BumpVersionsResponse,
+    ]
+    """After a database backup has been restored: moves every namespace past the versions that were lost,
+    breaks its leases, and ends its watches with COMPACTED. The token must cover all namespaces.
+    """
 
 class AdminServiceAsyncStub:
-    ...
+    """Inspection, repair and transfer, for operators. The lists need the role "read", and the rest "admin".
+
+    Fields mean what they do in StateService. Long work is done in bounded steps: send a response's
+    next_page_token back as page_token until it is empty. A page may be empty and still not be the last.
+    """
+
+    ListNamespaces: grpc.aio.UnaryUnaryMultiCallable[
+        statewell.v1.admin_pb2.ListNamespacesRequest,
+        statewell.v1.admin_pb2.ListNamespacesResponse,
+    ]
+    """Reads a page of the namespaces that the caller's token covers, in byte order."""
+
+    ListLeases: grpc.aio.UnaryUnaryMultiCallable[
+        statewell.v1.admin_pb2.ListLeasesRequest,
+        statewell.v1.admin_pb2.ListLeasesResponse,
+    ]
+    """Reads a page of the leases that are held."""
+
+    BreakLease: grpc.aio.UnaryUnaryMultiCallable[
+        statewell.v1.admin_pb2.BreakLeaseRequest,
+        statewell.v1.admin_pb2.BreakLeaseResponse,
+    ]
+    """Takes a lease from its holder, whose fenced writes then fail with LEASE_LOST."""
+
+    Rewind: grpc.aio.UnaryUnaryMultiCallable[
+        statewell.v1.admin_pb2.RewindRequest,
+        statewell.v1.admin_pb2.RewindResponse,
+    ]
+    """Moves a cursor and breaks its poller's lease in one commit, so that a run in flight cannot undo it."""
+
+    Purge: grpc.aio.UnaryUnaryMultiCallable[
+        statewell.v1.admin_pb2.PurgeRequest,
+        statewell.v1.admin_pb2.PurgeResponse,
+    ]
+    """Drops some of a namespace's contents. Repeat it, under new request ids, until it is done."""
+
+    Export: grpc.aio.UnaryUnaryMultiCallable[
+        statewell.v1.admin_pb2.ExportRequest,
+        statewell.v1.admin_pb2.ExportResponse,
+    ]
+    """Reads a page of a namespace's records. Each page is one moment's; the whole is not."""
+
+    Import: grpc.aio.UnaryUnaryMultiCallable[
+        statewell.v1.admin_pb2.ImportRequest,
+        statewell.v1.admin_pb2.ImportResponse,
+    ]
+    """Writes up to 1,000 records, all or nothing. Send them in the order in which they were exported."""
+
+    BumpVersions: grpc.aio.UnaryUnaryMultiCallable[
+        statewell.v1.admin_pb2.BumpVersionsRequest,
+        statewell.v1.admin_pb2.BumpVersionsResponse,
+    ]
+    """After a database backup has been restored: moves every namespace past the versions that were lost,
+    breaks its leases, and ends its watches with COMPACTED. The token must cover all namespaces.
+    """
 
 class AdminServiceServicer(metaclass=abc.ABCMeta):
-    ...
+    """Inspection, repair and transfer, for operators. The lists need the role "read", and the rest "admin".
+
+    Fields mean what they do in StateService. Long work is done in bounded steps: send a response's
+    next_page_token back as page_token until it is empty. A page may be empty and still not be the last.
+    """
+
+    @abc.abstractmethod
+    def ListNamespaces(
+        self,
+        request: statewell.v1.admin_pb2.ListNamespacesRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[statewell.v1.admin_pb2.ListNamespacesResponse, collections.abc.Awaitable[statewell.v1.admin_pb2.ListNamespacesResponse]]:
+        """Reads a page of the namespaces that the caller's token covers, in byte order."""
+
+    @abc.abstractmethod
+    def ListLeases(
+        self,
+        request: statewell.v1.admin_pb2.ListLeasesRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[statewell.v1.admin_pb2.ListLeasesResponse, collections.abc.Awaitable[statewell.v1.admin_pb2.ListLeasesResponse]]:
+        """Reads a page of the leases that are held."""
+
+    @abc.abstractmethod
+    def BreakLease(
+        self,
+        request: statewell.v1.admin_pb2.BreakLeaseRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[statewell.v1.admin_pb2.BreakLeaseResponse, collections.abc.Awaitable[statewell.v1.admin_pb2.BreakLeaseResponse]]:
+        """Takes a lease from its holder, whose fenced writes then fail with LEASE_LOST."""
+
+    @abc.abstractmethod
+    def Rewind(
+        self,
+        request: statewell.v1.admin_pb2.RewindRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[statewell.v1.admin_pb2.RewindResponse, collections.abc.Awaitable[statewell.v1.admin_pb2.RewindResponse]]:
+        """Moves a cursor and breaks its poller's lease in one commit, so that a run in flight cannot undo it."""
+
+    @abc.abstractmethod
+    def Purge(
+        self,
+        request: statewell.v1.admin_pb2.PurgeRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[statewell.v1.admin_pb2.PurgeResponse, collections.abc.Awaitable[statewell.v1.admin_pb2.PurgeResponse]]:
+        """Drops some of a namespace's contents. Repeat it, under new request ids, until it is done."""
+
+    @abc.abstractmethod
+    def Export(
+        self,
+        request: statewell.v1.admin_pb2.ExportRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[statewell.v1.admin_pb2.ExportResponse, collections.abc.Awaitable[statewell.v1.admin_pb2.ExportResponse]]:
+        """Reads a page of a namespace's records. Each page is one moment's; the whole is not."""
+
+    @abc.abstractmethod
+    def Import(
+        self,
+        request: statewell.v1.admin_pb2.ImportRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[statewell.v1.admin_pb2.ImportResponse, collections.abc.Awaitable[statewell.v1.admin_pb2.ImportResponse]]:
+        """Writes up to 1,000 records, all or nothing. Send them in the order in which they were exported."""
+
+    @abc.abstractmethod
+    def BumpVersions(
+        self,
+        request: statewell.v1.admin_pb2.BumpVersionsRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[statewell.v1.admin_pb2.BumpVersionsResponse, collections.abc.Awaitable[statewell.v1.admin_pb2.BumpVersionsResponse]]:
+        """After a database backup has been restored: moves every namespace past the versions that were lost,
+        breaks its leases, and ends its watches with COMPACTED. The token must cover all namespaces.
+        """
 
 def add_AdminServiceServicer_to_server(servicer: AdminServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...

@@ -2,12 +2,88 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
+from statewell.errors import StatewellError, reworded
+from statewell.limits import MAX_PAGE_ENTRIES
+from statewell.v1 import admin_pb2 as pb
+from statewell_server.core import names
+from statewell_server.core.access import Caller, Role
+from statewell_server.core.requests import KINDS, Request
+from statewell_server.core.rules.repair import BumpVersions, check_page_token
 from statewell_server.engine import Engine
-from statewell_server.rpc.calls import Behaviour
+from statewell_server.rpc.calls import Behaviour, Call
+from statewell_server.stores.base import Store, Usage
+
+_NAMESPACES_PER_STEP = 100
+_ROWS_MEASURED_PER_STEP = 100_000
+# What a purge leaves behind.
+_TRACES = {names.REPLAY, names.LOG, names.COMPACTED}
 
 
 def behaviours(engine: Engine) -> dict[type[Any], Behaviour]:
     """By type of request. Each authorizes its caller itself."""
-    return {}
+    return {
+        pb.ListNamespacesRequest: partial(_list_namespaces, engine),
+        pb.BumpVersionsRequest: partial(_bump_versions, engine),
+    }
+
+
+def _list_namespaces(engine: Engine, request: pb.ListNamespacesRequest, call: Call) -> pb.ListNamespacesResponse:
+    response, rows = pb.ListNamespacesResponse(), 0
+    with engine.store() as store:
+        for count, name in enumerate(_covered(store, call.caller, check_page_token(request.page_token)), 1):
+            usage = store.usage(name) if request.measure else {}
+            if not request.measure or usage.keys() - _TRACES:
+                response.namespaces.append(_summary(name, usage))
+            rows += sum(space.rows for space in usage.values())
+            if count == _NAMESPACES_PER_STEP or rows >= _ROWS_MEASURED_PER_STEP:
+                response.next_page_token = name
+                break
+    return response
+
+
+def _covered(store: Store, caller: Caller, after: str) -> Iterator[str]:
+    """A page ends only at one of these, so that not even its token names another team's namespace."""
+    while page := store.namespaces(after, MAX_PAGE_ENTRIES):
+        yield from filter(caller.covers, page)
+        after = page[-1]
+
+
+def _summary(name: str, usage: dict[str, Usage]) -> pb.NamespaceUsage:
+    def rows(*spaces: str) -> int:
+        return sum(usage[space].rows for space in spaces if space in usage)
+
+    return pb.NamespaceUsage(
+        name=name,
+        values=rows(names.VALUE),
+        ids=rows(names.SET_ID, names.POLL_ID),
+        claims=rows(names.CLAIM),
+        leases=rows(names.LEASE),
+        syncs=rows(names.SYNC),
+        bytes=sum(space.bytes for space in usage.values()),
+    )
+
+
+def _bump_versions(engine: Engine, request: pb.BumpVersionsRequest, call: Call) -> pb.BumpVersionsResponse:
+    call.caller.require(Role.ADMIN, names.ORIGIN)
+    # The origin goes first, so that a namespace is either created above it or there to be listed.
+    if not (after := check_page_token(request.page_token)):
+        _bump(engine, [names.ORIGIN], call)
+    with engine.store() as store:
+        page = store.namespaces(after, _NAMESPACES_PER_STEP)
+    _bump(engine, page, call)
+    return pb.BumpVersionsResponse(namespaces=len(page), next_page_token=page[-1] if page else "")
+
+
+def _bump(engine: Engine, namespaces: list[str], call: Call) -> None:
+    places = dict.fromkeys(namespaces, "")
+    while places:
+        steps = [Request(KINDS[pb.BumpVersionsRequest], name, BumpVersions(after)) for name, after in places.items()]
+        outcomes = engine.run(steps, call.timeout)
+        for outcome in outcomes:
+            if isinstance(outcome, StatewellError):
+                raise reworded(outcome, str(outcome))
+        places = {name: after for name, after in zip(places, outcomes, strict=True) if after}
