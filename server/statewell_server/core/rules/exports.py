@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable
 
 from statewell.errors import InvalidArgument
-from statewell.limits import MAX_PAGE_ENTRIES
+from statewell.limits import DEFAULT_SET_SIZE, MAX_PAGE_ENTRIES
 from statewell.v1 import admin_pb2 as pb
 from statewell.v1.admin_pb2 import Record
 from statewell_server.core import names, values
@@ -91,7 +91,7 @@ class Export(Query):
 
     def _settings(self, draft: Draft, ids: IdSet) -> list[Record]:
         head = ids.head(draft)
-        if self.space == names.POLL or head.count == head.cleared:
+        if self.space == names.POLL or (head.count == head.cleared and head.max_size == DEFAULT_SET_SIZE):
             return []
         return [Record(set=Record.Set(key=ids.name[1:], max_size=head.max_size, span=head.count - head.floor))]
 
