@@ -477,12 +477,74 @@ class Record(google.protobuf.message.Message):
         def HasField(self, field_name: typing.Literal["expires_at", b"expires_at"]) -> builtins.bool: ...
         def ClearField(self, field_name: typing.Literal["expires_at", b"expires_at", "fingerprint", b"fingerprint", "id", b"id", "key", b"key", "result_json", b"result_json"]) -> None: ...
 
+    @typing.final
+    class Sync(google.protobuf.message.Message):
+        """Replaces a sync's adapter state, and breaks its leases. Fields are as in SyncStatus and GetSyncResponse."""
+
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        SYNC_UNIT_FIELD_NUMBER: builtins.int
+        DIRECTION_FIELD_NUMBER: builtins.int
+        STATE_JSON_FIELD_NUMBER: builtins.int
+        NEXT_EVENT_FIELD_NUMBER: builtins.int
+        KEYS_RESET_FIELD_NUMBER: builtins.int
+        DROPPED_KEYS_FIELD_NUMBER: builtins.int
+        LAST_EVENT_FIELD_NUMBER: builtins.int
+        LAST_ERROR_FIELD_NUMBER: builtins.int
+        LAST_EVENT_AT_FIELD_NUMBER: builtins.int
+        LAST_SUCCESS_AT_FIELD_NUMBER: builtins.int
+        CREATED_AT_FIELD_NUMBER: builtins.int
+        LINES_LOADED_FIELD_NUMBER: builtins.int
+        LINES_TOTAL_FIELD_NUMBER: builtins.int
+        sync_unit: builtins.str
+        direction: builtins.str
+        state_json: builtins.str
+        next_event: builtins.str
+        """Empty if no sync is under way."""
+        keys_reset: builtins.bool
+        """Whether the sync under way has had its reset_each_sync. Unset if that is not known."""
+        last_event: builtins.str
+        last_error: builtins.str
+        lines_loaded: builtins.int
+        lines_total: builtins.int
+        @property
+        def dropped_keys(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+            """Top-level keys that ResetSync has dropped, and the next invocation fills in."""
+
+        @property
+        def last_event_at(self) -> google.protobuf.timestamp_pb2.Timestamp: ...
+        @property
+        def last_success_at(self) -> google.protobuf.timestamp_pb2.Timestamp: ...
+        @property
+        def created_at(self) -> google.protobuf.timestamp_pb2.Timestamp: ...
+        def __init__(
+            self,
+            *,
+            sync_unit: builtins.str = ...,
+            direction: builtins.str = ...,
+            state_json: builtins.str = ...,
+            next_event: builtins.str = ...,
+            keys_reset: builtins.bool | None = ...,
+            dropped_keys: collections.abc.Iterable[builtins.str] | None = ...,
+            last_event: builtins.str = ...,
+            last_error: builtins.str = ...,
+            last_event_at: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+            last_success_at: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+            created_at: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+            lines_loaded: builtins.int = ...,
+            lines_total: builtins.int = ...,
+        ) -> None: ...
+        def HasField(self, field_name: typing.Literal["_keys_reset", b"_keys_reset", "created_at", b"created_at", "keys_reset", b"keys_reset", "last_event_at", b"last_event_at", "last_success_at", b"last_success_at"]) -> builtins.bool: ...
+        def ClearField(self, field_name: typing.Literal["_keys_reset", b"_keys_reset", "created_at", b"created_at", "direction", b"direction", "dropped_keys", b"dropped_keys", "keys_reset", b"keys_reset", "last_error", b"last_error", "last_event", b"last_event", "last_event_at", b"last_event_at", "last_success_at", b"last_success_at", "lines_loaded", b"lines_loaded", "lines_total", b"lines_total", "next_event", b"next_event", "state_json", b"state_json", "sync_unit", b"sync_unit"]) -> None: ...
+        def WhichOneof(self, oneof_group: typing.Literal["_keys_reset", b"_keys_reset"]) -> typing.Literal["keys_reset"] | None: ...
+
     NAMESPACE_FIELD_NUMBER: builtins.int
     VALUE_FIELD_NUMBER: builtins.int
     SET_FIELD_NUMBER: builtins.int
     ID_FIELD_NUMBER: builtins.int
     HANDLED_FIELD_NUMBER: builtins.int
     CLAIM_FIELD_NUMBER: builtins.int
+    SYNC_FIELD_NUMBER: builtins.int
     @property
     def namespace(self) -> global___Record.Namespace: ...
     @property
@@ -495,6 +557,8 @@ class Record(google.protobuf.message.Message):
     def handled(self) -> global___Record.Handled: ...
     @property
     def claim(self) -> global___Record.Claim: ...
+    @property
+    def sync(self) -> global___Record.Sync: ...
     def __init__(
         self,
         *,
@@ -504,10 +568,11 @@ class Record(google.protobuf.message.Message):
         id: global___Record.Id | None = ...,
         handled: global___Record.Handled | None = ...,
         claim: global___Record.Claim | None = ...,
+        sync: global___Record.Sync | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["claim", b"claim", "handled", b"handled", "id", b"id", "namespace", b"namespace", "record", b"record", "set", b"set", "value", b"value"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["claim", b"claim", "handled", b"handled", "id", b"id", "namespace", b"namespace", "record", b"record", "set", b"set", "value", b"value"]) -> None: ...
-    def WhichOneof(self, oneof_group: typing.Literal["record", b"record"]) -> typing.Literal["namespace", "value", "set", "id", "handled", "claim"] | None: ...
+    def HasField(self, field_name: typing.Literal["claim", b"claim", "handled", b"handled", "id", b"id", "namespace", b"namespace", "record", b"record", "set", b"set", "sync", b"sync", "value", b"value"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["claim", b"claim", "handled", b"handled", "id", b"id", "namespace", b"namespace", "record", b"record", "set", b"set", "sync", b"sync", "value", b"value"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["record", b"record"]) -> typing.Literal["namespace", "value", "set", "id", "handled", "claim", "sync"] | None: ...
 
 global___Record = Record
 

@@ -9,6 +9,8 @@ from datetime import UTC, datetime, timedelta
 from typing import IO, Annotated, Any, get_args
 
 import msgspec
+from google.protobuf.descriptor import FieldDescriptor
+from google.protobuf.timestamp_pb2 import Timestamp
 
 from statewell.cursors import EPOCH
 from statewell.errors import InvalidArgument, excerpt
@@ -76,7 +78,23 @@ class Claim(_Line):
     expires_at: _Instant | None = None
 
 
-_Any = Header | End | Namespace | Value | Set | Id | Handled | Claim
+class Sync(_Line):
+    sync_unit: str
+    direction: str
+    state_json: str
+    next_event: str = ""
+    keys_reset: bool | None = None
+    dropped_keys: list[str] = msgspec.field(default_factory=list)
+    last_event: str = ""
+    last_error: str = ""
+    last_event_at: _Instant | None = None
+    last_success_at: _Instant | None = None
+    created_at: _Instant | None = None
+    lines_loaded: _Count = 0
+    lines_total: _Count = 0
+
+
+_Any = Header | End | Namespace | Value | Set | Id | Handled | Claim | Sync
 _BY_TYPE: dict[str, Any] = {kind.__struct_config__.tag: kind for kind in get_args(_Any)}
 _encode = msgspec.json.Encoder().encode
 _decode = msgspec.json.Decoder(_Any).decode
@@ -102,11 +120,17 @@ def _line_of(namespace: str, record: Record) -> _Line:
     body = getattr(record, kind)
     if kind == "namespace":
         return Namespace(namespace, body.version)
-    fields = {name: getattr(body, name) for name in _BY_TYPE[kind].__struct_fields__}
-    if "expires_at" in fields:
-        fields["expires_at"] = body.expires_at.ToDatetime(UTC) if body.HasField("expires_at") else None
-    line: _Line = _BY_TYPE[kind](**fields)
+    line: _Line = _BY_TYPE[kind](**{field.name: _plain(body, field) for field in body.DESCRIPTOR.fields})
     return line
+
+
+def _plain(body: Any, field: FieldDescriptor) -> object:
+    if field.has_presence and not body.HasField(field.name):
+        return None
+    value = getattr(body, field.name)
+    if isinstance(value, Timestamp):
+        return value.ToDatetime(UTC)
+    return value if isinstance(value, str | int) else list(value)
 
 
 def records(file: IO[bytes], *, check: bool = True) -> Iterator[tuple[str, Record]]:
@@ -189,7 +213,7 @@ def _check_header(text: bytes) -> None:
 
 def _parse(text: bytes) -> _Line:
     try:
-        line: _Line = _decode(text)
+        line: _Line = _decode(text.decode())
     except UnicodeError:
         raise InvalidArgument("it is not UTF-8; save the file in that encoding") from None
     except RecursionError:
@@ -204,9 +228,10 @@ def _parse(text: bytes) -> _Line:
 
 
 def _record_of(line: _Line) -> Record:
-    fields, kind = msgspec.structs.asdict(line), str(line.__struct_config__.tag)
-    if expires_at := fields.get("expires_at"):
-        seconds, rest = divmod(expires_at - EPOCH, timedelta(seconds=1))
-        fields["expires_at"] = {"seconds": seconds, "nanos": rest.microseconds * 1000}
-    body: dict[str, Any] = {kind: fields}
+    fields = msgspec.structs.asdict(line)
+    for name, value in fields.items():
+        if isinstance(value, datetime):  # Timestamp's own conversion overflows at the ends of the calendar.
+            seconds, rest = divmod(value - EPOCH, timedelta(seconds=1))
+            fields[name] = Timestamp(seconds=seconds, nanos=rest.microseconds * 1000)
+    body: dict[str, Any] = {str(line.__struct_config__.tag): fields}
     return Record(**body)

@@ -8,11 +8,13 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
+from msgspec.structs import asdict
+
 from statewell.errors import InvalidArgument
 from statewell.limits import DEFAULT_SET_SIZE, MAX_PAGE_ENTRIES
 from statewell.v1 import admin_pb2 as pb
 from statewell.v1.admin_pb2 import Record
-from statewell_server.core import names, values
+from statewell_server.core import names, syncs, values
 from statewell_server.core.access import Role
 from statewell_server.core.draft import Draft
 from statewell_server.core.idsets import IdSet, live
@@ -21,7 +23,7 @@ from statewell_server.core.rows import Row, Scan
 from statewell_server.core.rules.claims import DONE
 from statewell_server.core.rules.repair import check_page_token
 
-_SPACES = [names.VALUE, names.CLAIM, names.SET, names.POLL]
+_SPACES = [names.VALUE, names.CLAIM, names.SYNC, names.SET, names.POLL]
 _FOLLOWING = dict(zip(_SPACES, [*_SPACES[1:], ""], strict=True))
 _HEAD_SPACES = {names.SET_ID: names.SET, names.POLL_ID: names.POLL}
 _PAIR = re.compile(".[0-9]{1,4}:")
@@ -40,7 +42,18 @@ def _claim(name: str, row: Row) -> Record | None:
     return Record(claim=claim)
 
 
-_RECORD_OF: dict[str, Callable[[str, Row], Record | None]] = {names.VALUE: _value, names.CLAIM: _claim}
+def _sync(name: str, row: Row) -> Record:
+    sync, status = syncs.Sync.named(name), asdict(syncs.meta(row))
+    del status["changes"]  # It numbers the history, which stays behind.
+    status |= {field: timestamp(at) for field, at in status.items() if field.endswith("_at")}
+    return Record(sync=Record.Sync(sync_unit=sync.unit, direction=sync.direction, state_json=row.value, **status))
+
+
+_RECORD_OF: dict[str, Callable[[str, Row], Record | None]] = {
+    names.VALUE: _value,
+    names.CLAIM: _claim,
+    names.SYNC: _sync,
+}
 
 
 def _page(draft: Draft, scan: Scan) -> tuple[list[tuple[str, Row]], str]:

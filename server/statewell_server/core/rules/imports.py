@@ -6,13 +6,24 @@ from collections.abc import Callable
 from datetime import datetime, timedelta
 from typing import Any
 
-from statewell import _json, cursors
+from google.protobuf.timestamp_pb2 import Timestamp
+
+from statewell import _events, _json, cursors
 from statewell.errors import InvalidArgument, quoted
-from statewell.limits import MAX_ACTIONS, MAX_ID_BYTES, check_count, check_integer, check_name
+from statewell.limits import (
+    MAX_ACTIONS,
+    MAX_ID_BYTES,
+    MAX_MESSAGE_BYTES,
+    MAX_VALUE_BYTES,
+    check_count,
+    check_integer,
+    check_name,
+)
 from statewell.v1 import admin_pb2 as pb
 from statewell.v1.admin_pb2 import Record
-from statewell_server.core import names, values
+from statewell_server.core import names, syncs, values
 from statewell_server.core.access import Role
+from statewell_server.core.documents import Document
 from statewell_server.core.draft import Draft
 from statewell_server.core.idsets import IdSet, live
 from statewell_server.core.operation import Operation, rule
@@ -23,6 +34,8 @@ from statewell_server.core.rules.repair import keep_handled, skip_lost_versions
 # Far beyond what any export holds, and far enough below 64 bits that counting on from there cannot overflow.
 _MAX_VERSION = 2**62
 _MAX_SPAN = 2**40
+_MAX_ERROR_BYTES = 16 * 1024
+_MAX_DROPPED_KEYS_BYTES = (MAX_MESSAGE_BYTES - MAX_VALUE_BYTES) // 2
 _LAST_SECOND = (datetime.max - datetime(1970, 1, 1)) // timedelta(seconds=1)
 
 
@@ -32,12 +45,14 @@ def _within(what: str, number: int, most: int) -> int:
     return number
 
 
-def _expiry(record: Record.Value | Record.Id | Record.Claim) -> int:
-    if not record.HasField("expires_at"):
+def _instant(record: Any, field: str = "expires_at") -> int:
+    """Microseconds since the epoch. Only a field that is unset gives 0, which means never."""
+    if not record.HasField(field):
         return 0
-    if record.expires_at.seconds > _LAST_SECOND:
-        raise InvalidArgument("expires_at is after the year 9999; leave it out for no expiry")
-    return max(record.expires_at.seconds * 10**6 + record.expires_at.nanos % 10**9 // 1000, 1)  # 0 would mean never.
+    at: Timestamp = getattr(record, field)
+    if at.seconds > _LAST_SECOND:
+        raise InvalidArgument(f"{field} is after the year 9999; leave it out for never")
+    return max(at.seconds * 10**6 + at.nanos % 10**9 // 1000, 1)
 
 
 class _Put(Operation):
@@ -60,7 +75,7 @@ class _Value(_Put):
         self.value, self.kind = _json.check(record.value_json, "value_json"), record.cursor_kind
         if self.kind and cursors.parse(self.value, self.kind).kind != self.kind:
             raise InvalidArgument(f"value_json is not a cursor of kind {quoted(self.kind)}; leave cursor_kind out")
-        self.expires_at = _expiry(record)
+        self.expires_at = _instant(record)
         self.names = values.names_to_write(self.key)
 
     def apply(self, draft: Draft) -> None:
@@ -94,7 +109,7 @@ class _Id(_OnId):
     def __init__(self, record: Record.Id) -> None:
         super().__init__(names.SET, record)
         self.age = check_integer("age", record.age, 0)
-        self.expires_at = _expiry(record)
+        self.expires_at = _instant(record)
 
     def apply(self, draft: Draft) -> None:
         head = self.set.head(draft)
@@ -126,10 +141,40 @@ class _Claim(_Put):
         self.name = names.pair(names.CLAIM, check_name("key", record.key), check_name("id", record.id, MAX_ID_BYTES))
         self.result = _json.check(record.result_json, "result_json")
         self.fingerprint = record.fingerprint and check_name("fingerprint", record.fingerprint)
-        self.expires_at = _expiry(record)
+        self.expires_at = _instant(record)
 
     def apply(self, draft: Draft) -> None:
         draft.put(self.name, Row(self.result, self.fingerprint, DONE, self.expires_at))
+
+
+class _Sync(_Put):
+    def __init__(self, record: Record.Sync) -> None:
+        self.sync = syncs.Sync.checked(record.direction, record.sync_unit)
+        self.text = Document.checked(record.state_json, "state_json").text
+        next_event = record.next_event and _events.incoming(record.next_event)
+        if next_event and _events.phase_of(next_event) not in _events.STEPS[self.sync.direction]:
+            raise InvalidArgument(f"next_event {next_event} is no step of {self.sync}; leave it out")
+        if len(_json.encode(list(record.dropped_keys), "dropped_keys").encode()) > _MAX_DROPPED_KEYS_BYTES:
+            raise InvalidArgument(f"dropped_keys is over {_MAX_DROPPED_KEYS_BYTES:,} bytes; leave some out")
+        if len(record.last_error.encode()) > _MAX_ERROR_BYTES:
+            raise InvalidArgument(f"last_error is over {_MAX_ERROR_BYTES:,} bytes; shorten it")
+        self.meta = syncs.Meta(
+            next_event=next_event,
+            keys_reset=record.keys_reset if record.HasField("keys_reset") else None,
+            dropped_keys=tuple(record.dropped_keys),
+            last_event=record.last_event and _events.outgoing(record.last_event),
+            last_error=record.last_error,
+            last_event_at=_instant(record, "last_event_at"),
+            last_success_at=_instant(record, "last_success_at"),
+            created_at=_instant(record, "created_at"),
+            lines_loaded=check_integer("lines_loaded", record.lines_loaded, 0),
+            lines_total=check_integer("lines_total", record.lines_total, 0),
+        )
+        self.names = self.sync.names_to_write
+
+    def apply(self, draft: Draft) -> None:
+        self.sync.put(draft, self.text, self.meta)
+        self.sync.break_leases(draft)
 
 
 _PUTS: dict[str, Callable[[Any], _Put]] = {
@@ -139,6 +184,7 @@ _PUTS: dict[str, Callable[[Any], _Put]] = {
     "id": _Id,
     "handled": _Handled,
     "claim": _Claim,
+    "sync": _Sync,
 }
 
 
