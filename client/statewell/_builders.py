@@ -9,7 +9,7 @@ from statewell import _calls, errors
 from statewell._leases import Lease
 from statewell._methods import presented_as
 from statewell._session import Call, Session
-from statewell._wire import ACTION_FIELDS
+from statewell._wire import ACTION_FIELDS, FENCEABLE
 from statewell.limits import MAX_ACTIONS, check_count, check_namespace
 from statewell.v1 import state_pb2 as pb
 
@@ -44,7 +44,7 @@ class Builder(Generic[Results]):
         self._calls: list[Call[Any]] = []
 
     def commit(self) -> Results:
-        """Sends what was gathered, leaves the builder empty, and returns the results in order.
+        """Sends what was gathered, and returns the results in order. The builder is left empty, even if this raises.
 
         In a batch, an operation that failed has its error in place of a result. In a transaction, the
         first failure is raised and nothing changes.
@@ -59,15 +59,31 @@ async def commit(
     check_count("actions", len(calls), MAX_ACTIONS)
     namespace = session.namespace if namespace is None else check_namespace(namespace)
     request = pb.TransactRequest() if atomic else pb.BatchRequest()
+    if not atomic:  # A batch has no fence of its own.
+        for call in calls:
+            if call.fence is None and type(call.request) in FENCEABLE:
+                call.fence = fence
     for call in calls:
-        own_fence = call.fence or (fence if not atomic and hasattr(call.request, "fence") else None)
-        session.address(call.request, namespace if call.namespace is None else call.namespace, own_fence)
+        session.address(call.request, namespace if call.namespace is None else call.namespace, call.fence)
         getattr(request.actions.add(), ACTION_FIELDS[type(call.request)]).CopyFrom(call.request)
 
-    response = await session.send(request, namespace, fence if atomic else None)
-    return [
-        errors.from_proto(result.error)
-        if result.HasField("error")
-        else call.result(getattr(result, ACTION_FIELDS[type(call.request)]))
-        for call, result in zip(calls, response.results, strict=True)
-    ]
+    try:
+        response = await session.send(request, namespace, fence if atomic else None)
+    except errors.StatewellError as error:
+        _tell_fences(calls, error)
+        raise
+    return [_outcome(call, result) for call, result in zip(calls, response.results, strict=True)]
+
+
+def _outcome(call: Call[Any], result: pb.StateResult) -> Any:
+    if not result.HasField("error"):
+        return call.result(getattr(result, ACTION_FIELDS[type(call.request)]))
+    error = errors.from_proto(result.error)
+    _tell_fences([call], error)
+    return error
+
+
+def _tell_fences(calls: list[Call[Any]], error: errors.StatewellError) -> None:
+    for call in calls:
+        if call.fence is not None and isinstance(error, errors.LeaseLost):
+            call.fence._heed(error)

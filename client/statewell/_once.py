@@ -7,12 +7,13 @@ from collections.abc import Callable
 from typing import Any
 
 from statewell import _json, durations
+from statewell._callbacks import check_callback, shielded
 from statewell._calls import Id, id_text, ttl_text
 from statewell._leases import Lease, let_go
 from statewell._renewal import Renewal
 from statewell._session import Session
 from statewell.durations import Duration
-from statewell.errors import InvalidArgument, quoted
+from statewell.errors import InProgress, InvalidArgument, LeaseLost, StatewellError, quoted
 from statewell.limits import DEFAULT_HOLD, MAX_ID_BYTES, check_name
 from statewell.results import Once
 from statewell.transport.transport import process_name
@@ -38,21 +39,16 @@ async def once(
     it again; so does one that comes `hold` after a worker died. Raises LeaseLost if `fn` ran but this
     process had stalled past its hold, and InvalidArgument if the id was first used with another `fingerprint`.
     """
+    check_callback(session, "fn", fn)
     names: dict[str, Any] = {"key": check_name("key", key), "id": check_name("id", id_text(id), MAX_ID_BYTES)}
     claim = pb.StateClaim(**names, hold=durations.spelled(hold, "hold"), holder=process_name())
     if fingerprint is not None:
         claim.fingerprint = check_name("fingerprint", fingerprint)
     complete = pb.StateComplete(**names, ttl=ttl_text(ttl))
 
-    async def attempt() -> tuple[float, pb.ClaimResponse]:
-        return time.monotonic(), await session.send(claim, namespace, fence)
-
-    asked_at, claimed = await session.when_free(attempt, wait)
-    if not claimed.token:
+    claimed, renewal = await session.when_free(lambda: _claim(session, claim, namespace, fence), wait)
+    if not renewal:
         return Once(_json.decode(claimed.result_json), ran=False)
-
-    renew = pb.StateRenewClaim(**names, namespace=claim.namespace, hold=claim.hold, token=claimed.token)
-    renewal = Renewal(session, renew, durations.seconds(hold), asked_at)
     try:
         result = await session.runtime.resolve(fn())
     except BaseException:
@@ -60,15 +56,48 @@ async def once(
         raise
 
     # The work is done, so from here on the claim is never released, and `fence` no longer matters.
-    complete.token, complete.result_json, unfit = claimed.token, "null", None
+    complete.token = claimed.token
+    try:
+        return await shielded(session, _complete(session, complete, result, namespace))
+    finally:
+        renewal.stop()
+
+
+async def _claim(
+    session: Session, claim: pb.StateClaim, namespace: str | None, fence: Lease | None
+) -> tuple[pb.ClaimResponse, Renewal | None]:
+    """The answer and, if the work is ours to do, what keeps the claim alive."""
+    asked_at, hold = time.monotonic(), durations.seconds(claim.hold)
+    claimed = await session.send(claim, namespace, fence)
+    if not claimed.token:
+        return claimed, None
+    renew = pb.StateRenewClaim(
+        key=claim.key, id=claim.id, namespace=claim.namespace, hold=claim.hold, token=claimed.token
+    )
+    # A slow answer may be the replay of a claim that has since lapsed, and passed to someone else.
+    if time.monotonic() - asked_at > hold / 2:
+        asked_at = time.monotonic()
+        try:
+            await session.send(renew, namespace)
+        except LeaseLost:
+            raise InProgress(
+                f"the claim on id {quoted(claim.id)} lapsed before the server's answer came, so nothing was run; "
+                "try again, or use a longer hold"
+            ) from None
+    return claimed, Renewal(session, renew, hold, asked_at)
+
+
+async def _complete(session: Session, complete: pb.StateComplete, result: Any, namespace: str | None) -> Once:
+    unfit = None
     try:
         complete.result_json = _json.encode(result, "result")
     except InvalidArgument as error:
-        unfit = InvalidArgument(f"id {quoted(claim.id)} is recorded as done, with a null result: {error}")
+        unfit = InvalidArgument(f"id {quoted(complete.id)} is recorded as done, with a null result: {error}")
     try:
         await session.send(complete, namespace)
-    finally:
-        renewal.stop()
+    except StatewellError as error:
+        error.add_note(f"the function has run for id {quoted(complete.id)}, and another call may run it again")
+        raise
     if unfit:
         raise unfit
     return Once(_json.decode(complete.result_json), ran=True)

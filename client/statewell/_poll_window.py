@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+import re
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from decimal import Context, Decimal
@@ -17,21 +19,26 @@ from statewell.limits import MAX_NUMBER_DIGITS, MAX_NUMBER_EXPONENT
 Unit = Literal["s", "ms"] | None
 
 _DEFAULT_LOOKBACK = "5m"
-_NANOS_PER_UNIT = {"s": 10**9, "ms": 10**6}
-_FIRST_INSTANT = (date.min - EPOCH.date()).days * 86_400 * 10**9
+_SECOND = 10**9
+_NANOS_PER_UNIT = {"s": _SECOND, "ms": 10**6}
+# From here on, an instant can be written in every zone.
+_FIRST_INSTANT = ((date.min - EPOCH.date()).days + 1) * 86_400 * _SECOND
 _EXACT = Context(prec=MAX_NUMBER_DIGITS + 2 * MAX_NUMBER_EXPONENT)
+_ISO_LAYOUT = re.compile(r"(?P<clock>\d{4}-\d\d-\d\d(?:[Tt ]\d\d(?::\d\d)*)?)(?P<fraction>[.,]\d+|)(?P<zone>.*)")
+_SECONDS_LENGTH = len("2025-01-01T00:00:00")
 
 
 @dataclass(frozen=True)
 class Since:
     value: Any
     """For `fetch`, in the type of `start`."""
-    cursor: Cursor
-    parts: int
-    """How many leading parts of an item's cursor decide whether it is too old."""
+    position: tuple[Any, ...]
+    """The leading parts that decide whether an item is too old."""
+    keep_from: Cursor
+    """Every item below it is too old, so the server may forget those."""
 
     def excludes(self, item: Cursor) -> bool:
-        return item.position[: self.parts] < self.cursor.position[: self.parts]
+        return item.position[: len(self.position)] < self.position
 
 
 class Window:
@@ -44,63 +51,78 @@ class Window:
         self._lookback = durations.nanoseconds(spelled, zero=True)
         self._insists = lookback is not None and self._lookback > 0
 
-    def is_time(self, cursor: Cursor) -> bool:
-        """Whether the lookback and the cap apply. Raises if options were given that cannot."""
-        lead = cursors.part_kinds(cursor.kind)[0]
-        if self._unit and lead != NUMBER:
+    def check(self, cursor: Cursor) -> None:
+        """Refuses options that cannot apply to cursors of this kind."""
+        if self._unit and cursors.part_kinds(cursor.kind)[0] != NUMBER:
             raise InvalidArgument(f"unit applies to numbers, but the cursor's kind is {cursor.kind}; leave it out")
-        if self._insists and not (lead == INSTANT or self._unit):
+        if self._insists and not self._is_time(cursor):
             raise InvalidArgument(
                 f"lookback applies to times, but the cursor's kind is {cursor.kind}; "
                 'leave it out, or give unit="s" or "ms" if the numbers are times'
             )
-        return lead == INSTANT or self._unit is not None
 
     def since(self, stored: Cursor) -> Since:
-        looks_back = self.is_time(stored) and self._lookback > 0
-        model = _parts(_json.decode(stored.text) if self._start is None else self._start)
-        if not looks_back:
-            position = stored.position
-        elif self._unit:
-            back = _EXACT.divide(self._lookback, _NANOS_PER_UNIT[self._unit])
-            position = self._leading(_EXACT.subtract(stored.position[0], back), stored)
+        self.check(stored)
+        spellings = _parts(_json.decode(stored.text))
+        model = spellings if self._start is None else _parts(self._start)
+        looks_back = self._is_time(stored) and self._lookback > 0
+        if looks_back:
+            parts = list(map(_typed, self._at(self._earlier(stored, self._lookback), stored), model))
         else:
-            position = self._leading(max(stored.position[0] - self._lookback, _FIRST_INSTANT), stored)
-
-        # Where nothing is subtracted, a string goes back to its source as the source spelled it.
-        spellings = [None] * len(position) if looks_back else _parts(_json.decode(stored.text))
-        parts = [
-            spelling if isinstance(spelling, str) and isinstance(like, str) else _typed(place, like)
-            for place, like, spelling in zip(position, model, spellings, strict=True)
-        ]
-        value = _shaped(parts, stored, tuple if isinstance(self._start, tuple) else list)
-        return Since(value, cursors.parse(cursors.encode(value), stored.kind), 1 if looks_back else len(parts))
+            # Where nothing is subtracted, a string goes back to its source as the source spelled it.
+            parts = [
+                spelling if isinstance(spelling, str) and isinstance(like, str) else _typed(place, like)
+                for place, like, spelling in zip(stored.position, model, spellings, strict=True)
+            ]
+        value = (tuple(parts) if isinstance(self._start, tuple) else parts) if _is_list(stored) else parts[0]
+        cursor = cursors.parse(cursors.encode(value), stored.kind)
+        if looks_back:
+            return Since(value, cursor.position[:1], self._below_ties(cursor))
+        return Since(value, cursor.position, cursor)
 
     def capped(self, greatest: Cursor, now: int) -> Cursor:
         """`greatest`, or the instant `now` (in nanoseconds) in its form if that is earlier."""
-        if not self.is_time(greatest):
+        if not self._is_time(greatest):
             return greatest
-        cap = Decimal(now // _NANOS_PER_UNIT[self._unit]) if self._unit else now
-        if greatest.position[0] <= cap:
+        per_unit = _NANOS_PER_UNIT[self._unit] if self._unit else 1
+        if greatest.position[0] <= _EXACT.divide(now, per_unit):
             return greatest
-        model = _parts(_json.decode(greatest.text))
-        parts = list(map(_typed, self._leading(cap, greatest), model))
-        return cursors.parse(cursors.encode(_shaped(parts, greatest, list)), greatest.kind)
+        # A source that counts whole seconds dates a record from later in this second before `now`.
+        cap = Decimal(now // per_unit) if self._unit else now - now % _SECOND
+        return self._below_ties(self._moved(greatest, cap))
 
-    def _leading(self, lead: Any, cursor: Cursor) -> tuple[Any, ...]:
-        """`cursor` at another time. Its tie-breakers belong to the old one, so the lowest known stand in."""
+    def _is_time(self, cursor: Cursor) -> bool:
+        return self._unit is not None or cursors.part_kinds(cursor.kind)[0] == INSTANT
+
+    def _earlier(self, cursor: Cursor, nanos: int) -> Any:
+        """The time of `cursor`, less `nanos`."""
+        lead = cursor.position[0]
+        if self._unit:
+            return _EXACT.subtract(lead, _EXACT.divide(nanos, _NANOS_PER_UNIT[self._unit]))
+        return max(lead - nanos, min(lead, _FIRST_INSTANT))
+
+    def _at(self, time: Any, cursor: Cursor) -> tuple[Any, ...]:
+        """The position of `cursor` at another time. Its tie-breakers were for the old: the lowest known stand in."""
         rest = cursor.position[1:]
         if self._start is not None:
             rest = min(rest, cursors.parse(cursors.encode(self._start), cursor.kind).position[1:])
-        return (lead, *rest)
+        return (time, *rest)
+
+    def _moved(self, cursor: Cursor, time: Any) -> Cursor:
+        parts = list(map(_typed, self._at(time, cursor), _parts(_json.decode(cursor.text))))
+        return cursors.parse(cursors.encode(parts if _is_list(cursor) else parts[0]), cursor.kind)
+
+    def _below_ties(self, cursor: Cursor) -> Cursor:
+        """A cursor that is above no item of the same time, whatever that item's tie-breakers."""
+        return self._moved(cursor, self._earlier(cursor, _SECOND)) if len(cursor.position) > 1 else cursor
+
+
+def _is_list(cursor: Cursor) -> bool:
+    return cursor.kind.startswith("[")
 
 
 def _parts(value: Any) -> list[Any]:
     return list(value) if isinstance(value, list | tuple) else [value]
-
-
-def _shaped(parts: list[Any], like: Cursor, sequence: type[list[Any] | tuple[Any, ...]]) -> Any:
-    return sequence(parts) if like.kind.startswith("[") else parts[0]
 
 
 def _typed(place: Decimal | int | str, like: Any) -> Any:
@@ -108,14 +130,34 @@ def _typed(place: Decimal | int | str, like: Any) -> Any:
     if isinstance(place, str):
         return place
     if isinstance(place, Decimal):
-        if isinstance(like, int):
-            return int(place.to_integral_value("ROUND_FLOOR"))
-        return format(place, "f") if isinstance(like, str) else type(like)(place)
-    instant = EPOCH + timedelta(microseconds=place // 1000)
+        return _number(place, like)
+    if isinstance(like, str):
+        layout = _ISO_LAYOUT.fullmatch(like)
+        return _iso(place, layout) if layout else format_datetime(_datetime(place), usegmt=True)
     if isinstance(like, datetime):
-        return instant if like.tzinfo else instant.replace(tzinfo=None)
-    if isinstance(like, date):
-        return instant.date()
-    if like[4:5] != "-":
-        return format_datetime(instant, usegmt=True)
-    return instant.isoformat().replace("+00:00", "Z")
+        return _datetime(place).astimezone(like.tzinfo) if like.tzinfo else _datetime(place).replace(tzinfo=None)
+    return _datetime(place).date()
+
+
+def _number(place: Decimal, like: Any) -> Any:
+    if isinstance(like, int):
+        return math.floor(place)
+    if isinstance(like, float):
+        nearest = float(place)
+        return nearest if Decimal(repr(nearest)) <= place else math.nextafter(nearest, -math.inf)
+    return format(place, "f") if isinstance(like, str) else place
+
+
+def _datetime(nanos: int) -> datetime:
+    return EPOCH + timedelta(microseconds=nanos // 1000)
+
+
+def _iso(nanos: int, layout: re.Match[str]) -> str:
+    """Keeps the separator, the zone and the fields of `layout`, for sources that compare times as text."""
+    clock, fraction, zone = layout.groups()
+    offset = (cursors.parse_instant(clock) or 0) - (cursors.parse_instant(clock + zone) or 0)
+    local = _datetime(nanos + offset).isoformat(clock[10:11] or "T")[: len(clock)]
+    digits = f"{nanos % _SECOND:09}".rstrip("0").ljust(len(fraction) - 1, "0")
+    if digits and len(clock) == _SECONDS_LENGTH:
+        local += (fraction[:1] or ".") + digits
+    return local + zone

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from statewell import _calls, _json
+from statewell._callbacks import check_callback
 from statewell._leases import Lease
 from statewell._session import Session
 from statewell.errors import Conflict
@@ -28,6 +29,7 @@ async def update(
 
     Raises Conflict if it is still losing when the client's timeout has passed.
     """
+    check_callback(session, "fn", fn)
     deadline, backoff = time.monotonic() + session.timeout, pauses(0.002, 0.25)
     while True:
         current = await session.run(_calls.get(key, namespace=namespace))

@@ -20,7 +20,8 @@ class BeginPoll(Operation):
         self.key = check_name("key", request.key)
         self.start = request.start_json and _json.check(request.start_json, "start")
         self.any_text = is_any_text(request.order)
-        self.names = values.names_to_write(self.key)
+        self.set = IdSet(names.POLL + self.key)
+        self.names = [*values.names_to_write(self.key), self.set.name]
 
     def apply(self, draft: Draft) -> pb.BeginPollResponse:
         if current := values.get(draft, self.key):
@@ -31,6 +32,7 @@ class BeginPoll(Operation):
             cursor = cursors.parse(self.start, any_text=self.any_text)
             values.put(draft, self.key, cursor.text, 0, cursor.kind)
         else:
+            _keep_from(draft, self.set, "", "")  # A deleted cursor's bound would drop what this run records.
             return pb.BeginPollResponse(now=timestamp(draft.now))
         return pb.BeginPollResponse(cursor_json=cursor.text, cursor_kind=cursor.kind, now=timestamp(draft.now))
 
@@ -71,9 +73,14 @@ class TrimHandled(Operation):
         self.names = [self.set.name]
 
     def apply(self, draft: Draft) -> pb.TrimHandledResponse:
-        head = self.set.head(draft)
-        if (head.since, head.kind) != (self.since.text, self.since.kind):
-            head.since, head.kind = self.since.text, self.since.kind
-            self.set.save(draft, head)
-            self.set.send_sweeper(draft)
+        _keep_from(draft, self.set, self.since.text, self.since.kind)
         return pb.TrimHandledResponse()
+
+
+def _keep_from(draft: Draft, handled: IdSet, since: str, kind: str) -> None:
+    """Lets the sweeper drop the ids whose cursor is below `since`, or none if that is empty."""
+    head = handled.head(draft)
+    if (head.since, head.kind) != (since, kind):
+        head.since, head.kind = since, kind
+        handled.save(draft, head)
+        handled.send_sweeper(draft)

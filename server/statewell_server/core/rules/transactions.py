@@ -30,7 +30,7 @@ class Transact(Operation):
                     )
                 message.namespace = namespace
                 self.steps.append((field, operation_for(message, namespace)))
-            ids += len(getattr(message, "ids", ()))
+            ids += len(getattr(message, "ids", ())) + len(getattr(message, "items", ()))
         check_count("ids", ids, MAX_IDS)
         operations = [operation for _, operation in self.steps]
         self.role = max((operation.role for operation in operations), default=Role.READ)
