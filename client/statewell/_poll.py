@@ -211,23 +211,16 @@ class _Run:
                     self.handled += 1
         except BaseException as error:
             try:
-                await shielded(self.session, self._record(record))
-            except LeaseLost:
-                pass
+                await self._record(record)
             except StatewellError as failure:
                 error.add_note(f"the next run may repeat the last {len(record.items):,} handled: {failure}")
             raise
-        await shielded(self.session, self._record(record))
+        await self._record(record)
 
     async def _record(self, record: pb.StateRecordHandled) -> None:
-        if not record.items:
-            return
-        try:
-            await self._send(record, self.lease)
-        except LeaseLost:
-            # The fence ends this run, but the items were handled all the same, and the next need not repeat them.
-            await self._send(pb.StateRecordHandled(items=record.items), None)
-            raise
+        # Fenced, though the items were handled either way: a run in flight must not undo `rewind --forget`.
+        if record.items:
+            await shielded(self.session, self._send(record, self.lease))
 
     async def _handle(self, item: Any) -> bool:
         if self.lease.lost:

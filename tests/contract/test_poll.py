@@ -109,7 +109,7 @@ def test_overlapping_run_gets_lease_held(source):
     assert source.new(B) == ["B"]
 
 
-def test_run_that_lost_its_lease_stops_and_keeps_only_its_records(source, clock):
+def test_run_that_lost_its_lease_stops_and_writes_nothing(source, clock):
     def stall(item):
         source.handle(item)
         clock.advance("2h")
@@ -117,7 +117,7 @@ def test_run_that_lost_its_lease_stops_and_keeps_only_its_records(source, clock)
     with pytest.raises(LeaseLost):
         source.poll(A, B, handle=stall, flush_every=1, hold="1h")
     assert (source.handled, source.cursor) == (["A"], START)
-    assert source.new(A, B) == ["B"]
+    assert source.new(A, B) == ["A", "B"]
 
 
 def test_ids_leave_only_once_they_are_below_since(source, server, state):

@@ -1,0 +1,83 @@
+"""Receives GitHub's webhooks, and appends each event to a file once, however often it is delivered.
+
+    WEBHOOK_SECRET=... python examples/webhook_receiver.py events.jsonl --port 8080
+
+Any number of copies may share one Statewell server, which STATEWELL_ADDRESS names. GitHub does not resend a
+failed delivery by itself: redeliver from the webhook's settings or its API, as often as you like.
+"""
+
+import argparse
+import hashlib
+import hmac
+import json
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+from cheroot.wsgi import Server
+from werkzeug import Request, Response
+
+import statewell
+
+MAX_BODY_BYTES = 25 * 1024 * 1024
+
+
+def save_event(path: Path, event: dict[str, Any]) -> dict[str, str]:
+    with path.open("ab", buffering=0) as file:
+        file.write(json.dumps(event).encode() + b"\n")
+        os.fsync(file.fileno())
+    return {"saved": event["delivery"]}
+
+
+def receive(request: Request, state: statewell.Client, secret: bytes, path: Path) -> Response:
+    request.max_content_length = MAX_BODY_BYTES
+    body = request.get_data()
+    signature = "sha256=" + hmac.new(secret, body, "sha256").hexdigest()
+    if not hmac.compare_digest(signature.encode(), request.headers.get("X-Hub-Signature-256", "").encode()):
+        return reply(401, error="the signature does not match")
+    delivery = request.headers.get("X-GitHub-Delivery", "")
+    try:
+        event = {"delivery": delivery, "type": request.headers.get("X-GitHub-Event"), "payload": json.loads(body)}
+    except ValueError:
+        return reply(400, error="the body is not JSON; set the webhook's content type to application/json")
+
+    # Only work that is known to be done gets a 2xx. Anything else leaves the event to be delivered again.
+    try:
+        done = state.once(
+            "github-deliveries",
+            delivery,
+            lambda: save_event(path, event),
+            fingerprint=hashlib.sha256(body).hexdigest(),
+        )
+    except statewell.InProgress:
+        return reply(409, error="this delivery is being handled; send it again later")
+    except statewell.InvalidArgument as error:
+        return reply(400, error=str(error))
+    except (statewell.StatewellError, OSError) as error:
+        print(f"delivery {delivery!r} failed: {error}", file=sys.stderr)
+        return reply(503, error="the event may not have been saved; send it again later")
+    return reply(200, **done.result, duplicate=not done.ran)
+
+
+def reply(status: int, **fields: Any) -> Response:
+    return Response(json.dumps(fields), status, mimetype="application/json")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("file", type=Path, help="gets a line of JSON for each event")
+    parser.add_argument("--host", default="127.0.0.1")
+    parser.add_argument("--port", type=int, default=8080)
+    arguments = parser.parse_args()
+    if not (secret := os.environ.get("WEBHOOK_SECRET", "").encode()):
+        parser.error("set WEBHOOK_SECRET to the secret that the webhook was given")
+
+    # GitHub waits 10 seconds for an answer.
+    with statewell.Client(timeout=5) as state:
+        application = Request.application(lambda request: receive(request, state, secret, arguments.file))
+        Server((arguments.host, arguments.port), application, request_queue_size=128).safe_start()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,100 @@
+import hmac
+import json
+import subprocess
+import sys
+import threading
+from urllib.parse import urlencode
+
+import pytest
+import urllib3
+from werkzeug import Request, Response
+from werkzeug.serving import make_server
+
+from tests.support.processes import ROOT, Process, environment, free_port, http_get, together
+from tests.support.sources import at
+
+SECRET = "shared with the sender"
+
+
+@pytest.fixture
+def variables(server, namespace):
+    return environment(
+        STATEWELL_ADDRESS=server.address, STATEWELL_NAMESPACE=namespace, WEBHOOK_SECRET=SECRET, GITHUB_TOKEN=""
+    )
+
+
+class Tracker:
+    """Lists issues as GitHub does, two to a page."""
+
+    def __init__(self):
+        self.issues, self.asked, self.broken_page = {}, [], None
+
+    def save(self, number, time):
+        self.issues[number] = {"id": 900 + number, "number": number, "title": "Café", "state": "open"}
+        self.issues[number]["updated_at"] = at(time)
+
+    def answer(self, request):
+        since, page = request.args["since"], int(request.args.get("page", 1))
+        self.asked.append(since)
+        if page == self.broken_page:
+            return Response(status=403)
+        issues = [issue for issue in self.issues.values() if issue["updated_at"] >= since]
+        issues.sort(key=lambda issue: issue["updated_at"], reverse=request.args["direction"] == "desc")
+        link = f'<{request.base_url}?{urlencode({**request.args, "page": page + 1})}>; rel="next"'
+        headers = {"Link": link} if len(issues) > page * 2 else {}
+        return Response(json.dumps(issues[page * 2 - 2 : page * 2]), headers=headers)
+
+
+@pytest.fixture
+def tracker():
+    tracker = Tracker()
+    with make_server("127.0.0.1", 0, Request.application(tracker.answer)) as http:
+        tracker.url = f"http://127.0.0.1:{http.port}/repos/shop/site/issues"
+        threading.Thread(target=http.serve_forever, args=[0.02]).start()
+        yield tracker
+        http.shutdown()
+
+
+def test_poller_prints_each_edit_once_across_a_failed_run(tracker, variables):
+    def run():
+        command = [sys.executable, ROOT / "examples/poller.py", tracker.url]
+        done = subprocess.run(command, env=variables, capture_output=True, text=True)
+        return done.returncode, [json.loads(line)["number"] for line in done.stdout.splitlines()], done.stderr
+
+    for number, time in enumerate(["08:00:00", "09:00:00", "10:00:00"], 1):
+        tracker.save(number, time)
+    tracker.broken_page = 2
+    assert run() == (1, [3, 2], f"{tracker.url} answered 403 FORBIDDEN\nthe next run carries on from here\n")
+    tracker.broken_page = None
+    assert run() == (0, [1], f"handled 1, skipped 2, cursor {at('10:00:00')}\n")
+    tracker.save(1, "10:30:00")
+    tracker.save(4, "09:58:00")
+    assert run()[:2] == (0, [1, 4])
+    assert tracker.asked[-1] == at("09:55:00")
+
+
+def test_webhook_receiver_saves_each_event_once(tmp_path, variables):
+    port, file = free_port(), tmp_path / "inbox" / "events.jsonl"
+    url = f"http://127.0.0.1:{port}/"
+
+    def deliver(delivery, body=b'{"action": "opened"}', secret=SECRET):
+        signature = "sha256=" + hmac.new(secret.encode(), body, "sha256").hexdigest()
+        headers = {"X-GitHub-Delivery": delivery, "X-GitHub-Event": "issues", "X-Hub-Signature-256": signature}
+        with urllib3.PoolManager() as pool:
+            reply = pool.request("POST", url, body=body, headers=headers, timeout=30)
+        return reply.status, reply.json()
+
+    command = [sys.executable, ROOT / "examples/webhook_receiver.py", file, "--port", str(port)]
+    with Process(command, lambda: http_get(url)[0], env=variables):
+        assert deliver("d1")[0] == 503
+        file.parent.mkdir()
+        replies = together(8, lambda _: deliver("d1"))
+        assert replies.count((200, {"saved": "d1", "duplicate": False})) == 1
+        assert {status for status, _ in replies} <= {200, 409}
+        assert deliver("d1") == (200, {"saved": "d1", "duplicate": True})
+        refused = [deliver("d1", b"{}"), deliver(""), deliver("d2", b"a=1"), deliver("d2", secret="another")]
+        assert [status for status, _ in refused] == [400, 400, 400, 401]
+        assert deliver("d2")[0] == 200
+    assert [json.loads(line) for line in file.read_text().splitlines()] == [
+        {"delivery": delivery, "type": "issues", "payload": {"action": "opened"}} for delivery in ("d1", "d2")
+    ]
