@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import random
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from statewell.errors import StatewellError, Unavailable
@@ -15,7 +15,7 @@ from statewell_server.core.requests import apply_round, wanted_by
 from statewell_server.core.rows import Wanted
 from statewell_server.engine.queues import Job, Lane, Mode, Queues, Round
 from statewell_server.metrics import Metrics
-from statewell_server.stores.base import LockBusy, Rounds, Store, StoreError
+from statewell_server.stores.base import LockBusy, PartialFailure, Rounds, Store, StoreError
 
 _LONGEST_PAUSE_SECONDS = 0.005
 
@@ -47,7 +47,7 @@ class Committer:
         """Runs rounds until the queues have closed and drained."""
         while taken := self._queues.take(mode):
             ended, live = _split_by_deadline(taken)
-            lost = self._run(live, mode) if live else {}
+            lost = self._run(dict(live), mode) if live else {}
             self._queues.finish(taken, lost)
             ended += [job for lane, jobs in live.items() if lane not in lost for job in jobs]
             if ended:
@@ -101,9 +101,17 @@ class Committer:
         """The lanes that had nothing to commit, or whose commit went through."""
         requests = {lane: [job.request for job in jobs] for lane, jobs in batch.items()}
         wanted = {lane.namespace: wanted_by(requests[lane]) for lane in batch}
-        snapshots = store.read(wanted)
-        creates = any(lane.writes and not snapshots[lane.namespace].revision for lane in batch)
-        origin = store.read({ORIGIN: Wanted()})[ORIGIN].revision if creates else 0
+        try:
+            snapshots = store.read(wanted)
+        except PartialFailure as partial:
+            snapshots = partial.rest
+            self._drop(batch, partial.failures)
+        new = [lane.namespace for lane in batch if lane.writes and not snapshots[lane.namespace].revision]
+        try:
+            origin = store.read({ORIGIN: Wanted()})[ORIGIN].revision if new else 0
+        except PartialFailure as partial:
+            origin = 0
+            self._drop(batch, dict.fromkeys(new, partial))
 
         applied, commits = _Applied(), {}
         for lane in batch:
@@ -117,10 +125,20 @@ class Committer:
             return applied
 
         started = time.monotonic()
-        won = store.commit(commits)
+        try:
+            won = store.commit(commits)
+        except PartialFailure as partial:
+            won = partial.rest
+            self._drop(batch, partial.failures)
         self._metrics.commit_seconds.observe(time.monotonic() - started)
         self._metrics.batch_size.observe(sum(map(len, batch.values())))
         return {lane: done for lane, done in applied.items() if lane.namespace in won or lane.namespace not in commits}
+
+    def _drop(self, batch: Round, failures: Mapping[str, StoreError]) -> None:
+        """Fails some lanes and takes them out of the round, so that one dead node of a cluster stops no other."""
+        self._metrics.store_errors.inc()
+        for lane in [lane for lane in batch if lane.namespace in failures]:
+            _fail([batch.pop(lane)], unavailable(failures[lane.namespace]))
 
 
 def _split_by_deadline(taken: Round) -> tuple[list[Job], Round]:

@@ -21,7 +21,7 @@ from statewell_server.engine.feed import POLL_SECONDS, Feed
 from statewell_server.engine.queues import Job, Mode, Queues
 from statewell_server.metrics import Metrics
 from statewell_server.periodic import Periodic
-from statewell_server.stores.base import Store, StoreError
+from statewell_server.stores.base import PartialFailure, Store, StoreError
 
 # Few threads make large rounds. A second one works in Python while the first waits for the store.
 _THREADS = {Mode.READ: 2, Mode.WRITE: 2, Mode.LOCKED: 4}
@@ -45,7 +45,7 @@ class Engine:
         clock: Callable[[int], int],
     ) -> None:
         """`clock` maps the store's time to the rules', so that tests can move it."""
-        self.feed = Feed(self._read)
+        self.feed = Feed(self._read_reachable)
         self.metrics = metrics
         self._store = store
         self._clock = clock
@@ -118,8 +118,12 @@ class Engine:
 
     def now(self) -> int:
         """The store's clock, in microseconds since the epoch."""
-        return self._clock(self._read({ORIGIN: Wanted()})[ORIGIN].now)
-
-    def _read(self, wanted: Mapping[str, Wanted]) -> dict[str, Snapshot]:
         with self.store() as store:
-            return store.read(wanted)
+            return self._clock(store.read({ORIGIN: Wanted()})[ORIGIN].now)
+
+    def _read_reachable(self, wanted: Mapping[str, Wanted]) -> dict[str, Snapshot]:
+        with self.store() as store:
+            try:
+                return store.read(wanted)
+            except PartialFailure as partial:
+                return dict(partial.rest)

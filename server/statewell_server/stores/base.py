@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from importlib import resources
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from statewell_server.core.rows import Commit, Snapshot, Wanted
 
@@ -17,6 +17,14 @@ class StoreError(Exception):
     def __init__(self, message: str, *, outcome_unknown: bool = False) -> None:
         super().__init__(message)
         self.outcome_unknown = outcome_unknown
+
+
+class PartialFailure(StoreError):
+    """A read or commit failed for some namespaces only. `rest` is what it returns for the others."""
+
+    def __init__(self, failures: Mapping[str, StoreError], rest: Any, *, outcome_unknown: bool = False) -> None:
+        super().__init__(str(next(iter(failures.values()))), outcome_unknown=outcome_unknown)
+        self.failures, self.rest = failures, rest
 
 
 class StoreMisconfigured(Exception):
