@@ -21,7 +21,7 @@ _OPENING = re.compile(r"a\|(?= *+([^|:.\r\n]++)([:.]|\|))")
 
 class Marker(NamedTuple):
     source: str
-    """"state", "var", or the name of an action."""
+    """STATE, VARIABLE, or the name of an action."""
     path: str
 
     def __str__(self) -> str:
@@ -55,7 +55,7 @@ def refuse_near_misses(stretch: str, sources: Container[str]) -> None:
     for match in _OPENING.finditer(stretch):
         source = match[1].strip()
         # In a row such as "area|state|zip", the bars are only bars.
-        is_in_row = match[2] == "|" and stretch[: match.start()][-1:].isalnum()
+        is_in_row = match[2] == "|" and stretch[match.start() - 1 : match.start()].isalnum()
         if source in sources and not is_in_row:
             name = excerpt(source)
             raise InvalidArgument(f"a marker that opens with a|{name} is incomplete; write it as a|{name}::NAME|")

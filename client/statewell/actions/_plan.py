@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import unicodedata
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -128,7 +129,8 @@ def _namespace(plan: Plan, name: Node | None, override: str | None) -> str:
                     return namespace
             except NotYetKnown:
                 raise InvalidArgument("name can take only var markers") from None
-    return check_namespace(Path(plan.path).stem)
+    # Some file systems split the accents of a name, which must not move the file to an empty namespace.
+    return check_namespace(unicodedata.normalize("NFC", Path(plan.path).stem))
 
 
 def _add_actions(plan: Plan, node: Node) -> None:

@@ -7,6 +7,7 @@ lets a repeated key win silently, and has no limits.
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -26,6 +27,15 @@ _WORDS = {
     spelling: value
     for word, value in {"null": None, "~": None, "": None, "true": True, "false": False}.items()
     for spelling in (word, word.title(), word.upper())
+}
+
+# What a web page, a chat or a word processor leaves in copied text. YAML would take some of it as a value.
+_ODD_SPACE = "[\u00a0\u2007\u202f\u3000\u200b\ufeff]"
+_PASTED = {
+    re.compile(rf"(?:^\s*-?|:){_ODD_SPACE}|{_ODD_SPACE}$"): "replace the no-break or invisible space with a plain one",
+    re.compile("^[“”„‘’].*[“”‘’]$"): "replace the curly quotes with straight ones, or put straight ones around them",
+    re.compile("^ *```"): "remove the Markdown code fence",
+    re.compile("^ *\t"): "indent with spaces, not tabs",
 }
 
 
@@ -86,9 +96,12 @@ def _syntax_fault(error: yaml.MarkedYAMLError, text: str) -> Fault:
     message = f"this is not YAML: {error.problem}"
     if error.context_mark and error.context_mark.line + 1 < line:
         message += f" {error.context} from line {error.context_mark.line + 1}"
-    indented_by_tab = lines[line - 1].lstrip(" ").startswith("\t")
-    cure = "indent with spaces, not tabs" if indented_by_tab else "check the indentation and the quotes"
+    cure = _cure_for_pasted(lines[line - 1]) or "check the indentation and the quotes"
     return Fault(f"{printable(message)}; {cure}", line=line)
+
+
+def _cure_for_pasted(text: str) -> str | None:
+    return next((cure for pattern, cure in _PASTED.items() if pattern.search(text)), None)
 
 
 def _line(event: yaml.Event) -> int:
@@ -178,6 +191,8 @@ class _Composer:
 def _scalar(event: yaml.ScalarEvent) -> Any:
     if event.style or event.tag:
         return event.value
+    if not event.value.isascii() and (cure := _cure_for_pasted(event.value)):
+        raise Fault(f"this would not be read as it looks; {cure}", line=_line(event))
     return Raw(event.value) if _exact.NUMBER.fullmatch(event.value) else _WORDS.get(event.value, event.value)
 
 

@@ -22,7 +22,7 @@ from statewell.errors import InvalidArgument
 _SCHEME = re.compile(r"https?://", re.IGNORECASE)
 _END_OF_HOST = re.compile(r"[/?#\\]")
 _HOST_PART = re.compile(r"[\w.-]+(?::[0-9]+)?|\[[0-9a-fA-F:]+\](?::[0-9]+)?", re.ASCII)
-_SEGMENT = re.compile(r"[^/?#]*")
+_NAMELESS_SEGMENT = re.compile(r"\.{0,2}(?:[/?#]|$)")
 
 
 def escaped(text: str) -> str:
@@ -44,28 +44,33 @@ def parsed(text: str) -> Url:
 
 
 def read(name: str, written: Any, scope: Scope) -> Url:
-    pieces = _markers.parse(_fields.text(name, written).strip())
-    text = ""
+    pieces = _markers.parse(_within_limit(_fields.text(name, written).strip()))
+    text, is_past_host = "", False
     in_path: list[tuple[Marker, int]] = []
     for index, piece in enumerate(pieces):
         if isinstance(piece, str):
             text += piece
         elif index == 0:
             text = scope.text(piece).strip()  # A base URL, or a whole one.
-        elif not _is_past_host(text):
+        elif not (is_past_host := is_past_host or _is_past_host(text)):
             rest = "".join(later if isinstance(later, str) else "x" for later in pieces[index + 1 :])
             text += _before_path(piece, scope, text, _END_OF_HOST.split(rest)[0])
         else:
             if not re.search("[?#]", text):
                 in_path.append((piece, len(text)))
             text += escaped(scope.text(piece))
-        if len(text) > MAX_URL_CHARACTERS:
-            raise InvalidArgument(f"url is over {MAX_URL_CHARACTERS:,} characters; send the data in a body")
+        _within_limit(text)
     for marker, at in in_path:
         # No escape protects these: /users/ and /users/.. name other resources than /users/ID.
-        if _SEGMENT.findall(text[text.rfind("/", 0, at) + 1 :])[0] in ("", ".", ".."):
+        if _NAMELESS_SEGMENT.match(text, text.rfind("/", 0, at) + 1):
             raise InvalidArgument(f'{marker.shown} is empty, "." or "..", which would change the path of the url')
     return parsed(text)
+
+
+def _within_limit(url: str) -> str:
+    if len(url) > MAX_URL_CHARACTERS:
+        raise InvalidArgument(f"url is over {MAX_URL_CHARACTERS:,} characters; send the data in a body")
+    return url
 
 
 def _is_past_host(start: str) -> bool:

@@ -80,7 +80,8 @@ class Variables:
 
     def masked_message(self, message: str) -> str:
         hidden: set[int] = set()
-        for text in map(printable, self._spellings()):
+        for spelling in self._spellings():
+            text = printable(re.sub("^https?://(?=.)", "", spelling))  # Advice has these words too.
             if len(text) < _LEAST_DISTINCTIVE:
                 starts = [word.start() for word in re.finditer(rf"(?<!\w){re.escape(text)}(?!\w)", message)]
                 length = len(text)
