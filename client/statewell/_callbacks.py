@@ -5,14 +5,14 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import inspect
-from collections.abc import Coroutine
-from typing import Any, TypeVar
+import time
+from typing import Any
 
+from statewell._leases import Lease
 from statewell._session import Session
-from statewell.errors import InvalidArgument, StatewellError
+from statewell.errors import InvalidArgument, Overloaded, StatewellError
+from statewell.transport.retries import pauses
 from statewell.transport.runtimes import BLOCKING, NeedsAsyncio
-
-T = TypeVar("T")
 
 
 def check_callback(session: Session, what: str, callback: object, *, may_yield: bool = False) -> None:
@@ -25,11 +25,23 @@ def check_callback(session: Session, what: str, callback: object, *, may_yield: 
         raise InvalidArgument(f"{what} yields, so calling it would run none of its code; have it return instead")
 
 
-async def shielded(session: Session, recording: Coroutine[Any, Any, T]) -> T:
-    """Holds one cancellation back until `recording` has ended. Work that goes unrecorded is done again."""
+async def record_work(session: Session, request: Any, namespace: str | None, fence: Lease | None = None) -> None:
+    """Sends `request` through a full queue and one cancellation, since work that goes unrecorded is done again."""
+
+    async def send() -> None:
+        deadline, backoff = time.monotonic() + session.timeout, pauses()
+        while True:
+            try:
+                await session.send(request, namespace, fence)
+                return
+            except Overloaded:
+                if time.monotonic() >= deadline:
+                    raise
+            await session.runtime.sleep(next(backoff))
+
     if session.runtime is BLOCKING:
-        return await recording
-    task = asyncio.ensure_future(recording)
+        return await send()
+    task = asyncio.ensure_future(send())
     try:
         return await asyncio.shield(task)
     except asyncio.CancelledError:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from statewell import _json, durations
-from statewell._callbacks import check_callback, shielded
+from statewell._callbacks import check_callback, record_work
 from statewell._calls import Id, id_text, ttl_text
 from statewell._leases import Lease, let_go
 from statewell._renewal import Renewal
@@ -58,7 +58,7 @@ async def once(
     # The work is done, so from here on the claim is never released, and `fence` no longer matters.
     complete.token = claimed.token
     try:
-        return await shielded(session, _complete(session, complete, result, namespace))
+        return await _complete(session, complete, result, namespace)
     finally:
         renewal.stop()
 
@@ -94,7 +94,7 @@ async def _complete(session: Session, complete: pb.StateComplete, result: Any, n
     except InvalidArgument as error:
         unfit = InvalidArgument(f"id {quoted(complete.id)} is recorded as done, with a null result: {error}")
     try:
-        await session.send(complete, namespace)
+        await record_work(session, complete, namespace)
     except StatewellError as error:
         error.add_note(f"the function has run for id {quoted(complete.id)}, and another call may run it again")
         raise

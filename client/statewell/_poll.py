@@ -10,7 +10,7 @@ from decimal import Decimal
 from typing import Any
 
 from statewell import _calls, _json, cursors, durations
-from statewell._callbacks import check_callback, shielded
+from statewell._callbacks import check_callback, record_work
 from statewell._calls import Id, Order
 from statewell._leases import Lease, acquire
 from statewell._poll_window import Since, Unit, Window
@@ -203,7 +203,7 @@ class _Run:
         if not group.items:
             return
         found = await self._send(pb.StateFindHandled(ids=group.items), None)
-        record = pb.StateRecordHandled()
+        record = pb.StateRecordHandled(key=self.lease.name)
         try:
             for (pair, (item, place)), handled_before in zip(group.items.items(), found.handled, strict=True):
                 if not handled_before and await self._handle(item):
@@ -220,7 +220,7 @@ class _Run:
     async def _record(self, record: pb.StateRecordHandled) -> None:
         # Fenced, though the items were handled either way: a run in flight must not undo `rewind --forget`.
         if record.items:
-            await shielded(self.session, self._send(record, self.lease))
+            await record_work(self.session, record, self.lease._fence.namespace, self.lease)
 
     async def _handle(self, item: Any) -> bool:
         if self.lease.lost:

@@ -8,7 +8,8 @@ import time
 import pytest
 
 import statewell
-from statewell import Conflict, InProgress, LeaseHeld, Once, Polled, Unavailable
+from statewell import Conflict, InProgress, LeaseHeld, Once, Overloaded, Polled, Unavailable
+from statewell_server.engine.queues import Queues
 from statewell_server.testing import serve
 from tests.support.lossy import lossy_proxy
 from tests.support.processes import environment, free_port, together, wait_until
@@ -135,6 +136,19 @@ def test_server_that_goes_away_before_a_group_is_recorded_loses_nothing(server, 
     assert raised is Unavailable or "may repeat the last 1 handled" in caught.value.__notes__[0]
     clock.advance("30s")
     assert source.new(("A", 1), ("B", 2)) == ["A", "B"]
+
+
+def test_finished_work_is_recorded_through_a_full_queue(state, source, monkeypatch):
+    refusals = []
+    monkeypatch.setattr(Queues, "_refuse", lambda *_: refusals.pop() if refusals else None)
+
+    def work(*_):
+        refusals.extend([Overloaded("the queue is full")] * 2)
+
+    assert state.once("events", "e", work).ran
+    assert source.poll(("A", 1), handle=work).handled == 1
+    assert not state.once("events", "e", never).ran
+    assert source.new(("A", 1)) == []
 
 
 @pytest.mark.parametrize("stream", [True, False])
