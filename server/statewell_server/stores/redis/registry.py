@@ -67,7 +67,7 @@ class Registry:
                 {name: _EXPIRED(self._keys.rows(name), now=str(now), limit=limit // len(due)) for name in due}
             )
             self._postpone({name: earliest for name, (_, earliest, rows) in replies.items() if not rows})
-            if found := [(namespace, *row) for namespace, (_, _, rows) in replies.items() for row in rows]:
+            if found := [(owner, name, size) for owner, (_, _, rows) in replies.items() for name, size in rows]:
                 return found
             if not replies and failures.keys() <= away.keys():
                 break

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from statewell_server.core.rows import Commit, Page, Row, Snapshot, Wanted
-from statewell_server.stores.base import StoreError
+from statewell_server.stores.base import PartialFailure, StoreError
 from statewell_server.stores.redis.commands import Command, Keys, Script
 from statewell_server.stores.redis.registry import Registry
 from statewell_server.stores.redis.router import Failures, Router
@@ -31,7 +31,7 @@ class RedisRounds:
         replies, failures = self._router.run({name: self._read(name, want) for name, want in wanted.items()})
         snapshots = {name: _snapshot(wanted[name], *reply) for name, reply in replies.items()}
         if failures:
-            raise _partial({name: StoreError(str(error)) for name, error in failures.items()}, snapshots)
+            raise PartialFailure({name: StoreError(str(error)) for name, error in failures.items()}, snapshots)
         return snapshots
 
     def commit(self, commits: Mapping[str, Commit]) -> set[str]:
@@ -50,7 +50,8 @@ class RedisRounds:
         with contextlib.suppress(StoreError):  # The commits stand, and the patrol makes up for this.
             self._registry.schedule(due)
         if failures or unlisted:
-            raise _partial(failures | unlisted, won)
+            in_doubt = bool(won) or any(error.outcome_unknown for error in failures.values())
+            raise PartialFailure(failures | unlisted, won, outcome_unknown=in_doubt)
         return won
 
     def _read(self, namespace: str, wanted: Wanted) -> Command:
@@ -78,11 +79,6 @@ class RedisRounds:
             lasting=[name for name, row in commit.upserts.items() if not row.expires_at],
             deletes=commit.deletes,
         )
-
-
-def _partial(failures: Failures, rest: Any) -> StoreError:
-    in_doubt = any(error.outcome_unknown for error in failures.values()) or (isinstance(rest, set) and bool(rest))
-    return StoreError(str(next(iter(failures.values()))), outcome_unknown=in_doubt)
 
 
 def _frees_memory(commit: Commit) -> bool:

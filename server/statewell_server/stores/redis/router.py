@@ -21,7 +21,7 @@ from statewell_server.stores.redis.node import Node, Unfit
 from statewell_server.stores.redis.url import Location
 
 _POOL_WAIT_SECONDS = 2
-_MOVE_WAIT_SECONDS = 0.5
+_MOVE_WAIT_SECONDS = 1
 _MOVE_PAUSE_SECONDS = 0.005
 _PROMPT_TRIES = 4
 _REMAP_SECONDS = 0.5
@@ -173,10 +173,15 @@ class Router:
             except StoreError as error:
                 failures.append(error)
                 continue
-            for first, last, (host, port, *_), *replicas in ranges:
-                self._owners[first : last + 1] = [self._node(host, port, told_by=node)] * (last + 1 - first)
-                for host, port, *_ in replicas:  # They may be all that is left to ask.
-                    self._node(host, port, told_by=node)
+            members = set(self._location.seeds)
+            for first, last, *holders in ranges:
+                # Replicas are kept too, since they may be all that is left to ask.
+                primary, *replicas = (self._node(host, port, told_by=node) for host, port, *_ in holders)
+                self._owners[first : last + 1] = [primary] * (last + 1 - first)
+                members.update(member.address for member in (primary, *replicas))
+            for gone in nodes:
+                if gone.address not in members:
+                    self._nodes.pop(gone.address, gone).close()
             return
         raise max(failures, key=lambda error: isinstance(error, Unfit))
 
