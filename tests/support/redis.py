@@ -12,6 +12,7 @@ import uuid
 import redis
 import trustme
 from redis.backoff import NoBackoff
+from redis.crc import key_slot
 from redis.retry import Retry
 
 from tests.support import programs
@@ -110,7 +111,7 @@ class Cluster:
         wait_until(lambda: all(sign in node.call("CLUSTER", "INFO") for node in self.nodes for sign in signs))
 
     def slot(self, key):
-        return redis.crc.key_slot(key.encode())
+        return key_slot(key.encode())
 
     def owner(self, slot):
         return self._owners[slot]
@@ -167,7 +168,7 @@ class Cluster:
             entries = node.client.execute_command("SLOWLOG", "GET", 16, NEVER_DECODE=True)
             node.call("SLOWLOG", "RESET")
             keys = [words[3] for _, _, _, words, *_ in entries if words[0] == b"EVALSHA"]
-            slots.update(map(redis.crc.key_slot, keys[:1]))
+            slots.update(map(key_slot, keys[:1]))
         return slots
 
 
