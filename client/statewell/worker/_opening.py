@@ -1,0 +1,89 @@
+"""From an event to an opened invocation."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from statewell import _json, durations
+from statewell._client import Client
+from statewell._leases import Lease
+from statewell.durations import Duration
+from statewell.errors import InvalidArgument
+from statewell.limits import check_name
+from statewell.transport.runtimes import finish
+from statewell.transport.transport import process_name
+from statewell.v1 import adapter_state_pb2 as pb
+from statewell.worker._callback import Callback
+from statewell.worker._event import Event, own_copy
+from statewell.worker._invocation import Invocation, log
+
+
+@dataclass(frozen=True)
+class Opening:
+    """What all the invocations of a worker are opened with."""
+
+    client: Client
+    initial_state: Mapping[str, Any] | None
+    reset_each_sync: Sequence[str]
+    wait: Duration | float | None
+    lease_ttl: Duration
+    namespace: str | None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.client, Client):
+            raise InvalidArgument("a worker needs the blocking statewell.Client; from asyncio, run it in a thread")
+        if not isinstance(self.reset_each_sync, list | tuple | set | frozenset):
+            raise InvalidArgument('reset_each_sync must be a list of top-level keys, such as ["users"] or []')
+
+    def open(self, given: Event | Mapping[str, Any], run: Lease | None = None) -> Invocation:
+        """If a start-up step fails, the invocation already has its outcome."""
+        event, session = own_copy(given), self.client._session
+        request, callback = self._request(event), Callback(event)
+
+        async def attempt() -> tuple[float, pb.OpenResponse]:
+            return time.monotonic(), await session.send(request, self.namespace, run)
+
+        asked_at, opened = finish(session.when_free(attempt, self.wait))
+        for warning in opened.warnings:
+            log.warning("%s", warning)
+        window = {"extract_from": opened.extract_from, "extract_to": opened.extract_to}
+        event.payload.event_context.update({name: time for name, time in window.items() if time})
+        invocation = Invocation(self.client, event, opened, request.ttl, asked_at, callback.post, run)
+        if opened.HasField("failure"):
+            invocation.recorded(opened.failure, {"error": {"message": opened.failure.error}})
+        return invocation
+
+    def _request(self, event: Event) -> pb.OpenRequest:
+        context = event.payload.event_context
+        request = pb.OpenRequest(
+            sync_unit=_text(context, "sync_unit_id"),
+            event_type=event.event_type,
+            mode=event.mode,
+            initial_state_json="" if self.initial_state is None else _json.encode(self.initial_state, "initial_state"),
+            reset_each_sync=[check_name("a key of reset_each_sync", key) for key in self.reset_each_sync],
+            extraction_start_time=_time_value(context, "extraction_start_time"),
+            extraction_end_time=_time_value(context, "extraction_end_time"),
+            extract_from=_text(context, "extract_from"),
+            extract_to=_text(context, "extract_to"),
+            reset_extract_from=bool(context.reset_extract_from),
+            files_json="" if event.files is None else _json.encode(event.files, "files"),
+            ttl=durations.spelled(self.lease_ttl, "lease_ttl"),
+            holder=process_name(),
+        )
+        if event.context.snap_in_version_id is not None:
+            request.snap_in_version_id = _text(event.context, "snap_in_version_id")
+        return request
+
+
+def _text(fields: Mapping[str, Any], name: str) -> str:
+    return "" if fields.get(name) in (None, "") else check_name(name, fields[name])
+
+
+def _time_value(context: Mapping[str, Any], name: str) -> pb.TimeValue:
+    value = context.get(name) or {}
+    if not isinstance(value, Mapping):
+        raise InvalidArgument(f'{name} must be a time value such as {{"type": "current_time"}}')
+    return pb.TimeValue(type=_text(value, "type"), value=_text(value, "value"))

@@ -1,0 +1,166 @@
+"""`statewell sync`: see and repair adapter state."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+from typing import Any
+
+import click
+
+import statewell
+from statewell import _json
+from statewell._events import DIRECTIONS, Direction
+from statewell._syncs import SyncStatus
+from statewell.errors import excerpt, quoted
+from statewell_server.cli import common
+
+_unit = click.argument("sync_unit")
+_direction = click.option(
+    "--direction", "-d", type=click.Choice(DIRECTIONS), default="extraction", show_default=True, help="Of the sync."
+)
+_STOPS_WORKERS = "A worker in flight will lose its lease."
+
+
+@click.group("sync")
+def sync() -> None:
+    """See and repair the adapter state of syncs."""
+
+
+@sync.command("list")
+@common.json_option
+@common.with_client
+def list_(client: statewell.Client, as_json: bool) -> None:
+    """List syncs, with their phase, last event, last success and holder."""
+    statuses = client.syncs.list()
+    if as_json:
+        for status in statuses:
+            common.print_json(**_fields(status))
+        return
+    common.print_table(
+        ["SYNC UNIT", "DIRECTION", "PHASE", "LAST EVENT", "LAST SUCCESS", "HOLDER", "LOADED", "ERROR"],
+        (
+            [s.sync_unit, s.direction, s.phase, s.last_event, s.last_success_at, s.holder, _loaded(s), _error(s)]
+            for s in statuses
+        ),
+    )
+
+
+@sync.command()
+@_unit
+@_direction
+@common.json_option
+@common.with_client
+def show(client: statewell.Client, sync_unit: str, direction: Direction, as_json: bool) -> None:
+    """Show a sync's status and document."""
+    found = client.syncs.get(sync_unit, direction)
+    if not found.found:
+        raise _absent(client, sync_unit, direction)
+    if as_json:
+        common.print_json(**_fields(found), value=_json.Raw(found.value_json))
+        return
+    event_at = found.last_event_at and common.instant(found.last_event_at)
+    for label, value in {
+        "sync unit": found.sync_unit,
+        "direction": found.direction,
+        "version": found.version,
+        "phase": found.phase,
+        "last event": found.last_event and f"{found.last_event} at {event_at}",
+        "last error": found.last_error,
+        "last success": found.last_success_at and common.instant(found.last_success_at),
+        "holder": found.holder,
+        "loaded": _loaded(found),
+    }.items():
+        common.say(f"{label:14}{value or '-'}")
+    for line in json.dumps(found.value, indent=2, ensure_ascii=False).split("\n"):
+        common.say(line)
+
+
+@sync.command()
+@_unit
+@_direction
+@common.json_option
+@common.with_client
+def history(client: statewell.Client, sync_unit: str, direction: Direction, as_json: bool) -> None:
+    """List a document's recent versions, newest first. With --json, the documents come too."""
+    changes = client.syncs.history(sync_unit, direction)
+    if as_json:
+        for c in changes:
+            value = _json.Raw(c.value_json or "null")
+            common.print_json(version=c.version, kind=c.kind, time=c.time, writer=c.writer, value=value)
+        return
+    earlier = [*(change.value for change in changes[1:]), None]
+    common.print_table(
+        ["VERSION", "TIME", "WRITER", "CHANGED"],
+        ([c.version, c.time, c.writer, _changed(old, c.value)] for c, old in zip(changes, earlier, strict=False)),
+    )
+
+
+@sync.command()
+@_unit
+@_direction
+@click.option("--key", metavar="KEY", help="Reset only this top-level key.")
+@common.yes_option
+@common.with_client
+def reset(client: statewell.Client, sync_unit: str, direction: Direction, key: str | None, yes: bool) -> None:
+    """Reset a sync, or one key of it, to the initial state."""
+    what = f"the {direction} of {quoted(sync_unit)}"
+    if key is not None:
+        what = f"key {quoted(key)} in {what}"
+    if not client.syncs.get(sync_unit, direction).found:
+        raise _absent(client, sync_unit, direction)
+    common.confirm(f"Reset {what}? {_STOPS_WORKERS}", yes)
+    if not client.syncs.reset(sync_unit, direction, key=key).deleted:
+        raise click.ClickException(f"there is no {what}; `statewell sync show` prints the document")
+    common.say(f"reset {what}")
+
+
+@sync.command()
+@_unit
+@click.option("--to-version", "version", type=int, required=True, metavar="N", help="As `sync history` lists it.")
+@_direction
+@click.option("--dry-run", is_flag=True, help="Tell what would change, and change nothing.")
+@common.yes_option
+@common.with_client
+def restore(
+    client: statewell.Client, sync_unit: str, version: int, direction: Direction, dry_run: bool, yes: bool
+) -> None:
+    """Bring back an earlier document."""
+    what = f"the {direction} of {quoted(sync_unit)}"
+    documents = {change.version: change.value for change in client.syncs.history(sync_unit, direction)}
+    if documents.get(version) is None:
+        raise click.ClickException(f"{what} has no document at version {version}; see `statewell sync history`")
+    changed = _changed(client.syncs.get(sync_unit, direction).value, documents[version]) or "nothing"
+    if dry_run:
+        common.say(f"would restore {what} to version {version}, which changes {changed}")
+        return
+    common.confirm(f"Restore {what} to version {version}, which changes {changed}? {_STOPS_WORKERS}", yes)
+    restored = client.syncs.restore(sync_unit, version, direction)
+    common.say(f"restored version {version} of {what} as version {restored.version}")
+
+
+def _fields(status: SyncStatus) -> dict[str, Any]:
+    return {field.name: getattr(status, field.name) for field in dataclasses.fields(SyncStatus)}
+
+
+def _loaded(status: SyncStatus) -> str:
+    return f"{status.lines_loaded}/{status.lines_total}" if status.lines_total else ""
+
+
+def _error(status: SyncStatus) -> str:
+    return excerpt(status.last_error or "")
+
+
+def _changed(old: dict[str, Any] | None, new: dict[str, Any] | None) -> str:
+    """The top-level keys in which two documents differ."""
+    if new is None:
+        return "(reset)"
+    if old is None:
+        return "(the whole document)"
+    return excerpt(", ".join(key for key in {**old, **new} if old.get(key, ...) != new.get(key, ...)), 200)
+
+
+def _absent(client: statewell.Client, sync_unit: str, direction: Direction) -> click.ClickException:
+    return click.ClickException(
+        f"namespace {quoted(client.namespace)} has no {direction} of {quoted(sync_unit)}; see `statewell sync list`"
+    )
