@@ -102,6 +102,7 @@ def test_yaml_is_stored_as_it_was_written(run, state, written, stored):
         ("{name: B, http: {url: 'a|state::k|', headers: {A: x, a: y}}}", "given twice"),
         ("{name: B, http: {url: 'a|state::k|', headers: {Content-Length: 1}}}", "worked out from the body"),
         ("{name: B, state: \0}", "U+0000"),
+        ("{name: !%c0%80 B}", "names no Unicode character"),
         ("name: B: C", "this is not YAML"),
     ],
 )

@@ -21,7 +21,22 @@ EXAMPLE = (ROOT / "examples" / "poll_items.yaml").read_text()
 MARKER_PARTS = ["a|", "|", "::", ":", ".", "a", "state", "var", "Fetch", " ", "\n", "é", "a|state::k|"]
 YAML_PARTS = [
     *"[]{}:,-?#'\"|>!&*%@\\\t\n\0\x85\ufeff ",
-    *["&x ", "*x", "<<: ", ": ", "- ", "\n---\n", "!!str ", "!%ff ", "null", "1e9", '"\\ud800"', "when", "ttl", "set"],
+    *[
+        "&x ",
+        "*x",
+        "<<: ",
+        ": ",
+        "- ",
+        "\n---\n",
+        "!!str ",
+        "!%c0%80 ",
+        "null",
+        "1e9",
+        '"\\ud800"',
+        "when",
+        "ttl",
+        "set",
+    ],
 ]
 
 marker_texts = st.lists(st.sampled_from(MARKER_PARTS), max_size=20).map("".join)

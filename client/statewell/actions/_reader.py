@@ -69,11 +69,19 @@ class Node:
 
 def read(data: bytes) -> Node:
     """The file's one document. Raises Fault, which quotes no value: it might be a variable's."""
-    text = _decoded(data)
+    return _Composer(_events(_decoded(data))).document()
+
+
+def _events(text: str) -> Iterator[yaml.Event]:
+    line = 1
     try:
-        return _Composer(text).document()
+        for event in yaml.parse(text, _LOADER):
+            line = _line(event)
+            yield event
     except yaml.MarkedYAMLError as error:
         raise _syntax_fault(error, text) from None
+    except (ValueError, OverflowError):  # PyYAML lets these through, with no position.
+        raise Fault("an escape here, or just after, names no Unicode character; correct it", line=line) from None
 
 
 def _decoded(data: bytes) -> str:
@@ -109,8 +117,8 @@ def _line(event: yaml.Event) -> int:
 
 
 class _Composer:
-    def __init__(self, text: str) -> None:
-        self._events: Iterator[yaml.Event] = yaml.parse(text, _LOADER)
+    def __init__(self, events: Iterator[yaml.Event]) -> None:
+        self._events = events
         self._anchors: dict[str | None, tuple[Node, int, int]] = {}
         self._nodes = 0
         self._characters = 0
