@@ -11,7 +11,7 @@ from statewell import durations
 from statewell._renewal import Renewal
 from statewell._session import Session
 from statewell.durations import Duration
-from statewell.errors import LeaseLost, StatewellError
+from statewell.errors import LeaseHeld, LeaseLost, StatewellError, quoted
 from statewell.limits import check_name
 from statewell.transport.transport import process_name
 from statewell.v1 import state_pb2 as pb
@@ -72,6 +72,15 @@ async def acquire(
     async def attempt() -> Lease:
         asked_at = time.monotonic()
         response = await session.send(request, namespace)
+        # A slow answer may be the replay of a lease that has since lapsed, and passed to someone else.
+        if time.monotonic() - asked_at > durations.seconds(ttl) / 2:
+            asked_at = time.monotonic()
+            try:
+                await session.send(pb.StateRenewLease(lease=response.lease, ttl=request.ttl), namespace)
+            except LeaseLost:
+                raise LeaseHeld(
+                    f"lease {quoted(name)} lapsed before the server's answer came; try again, or use a longer ttl"
+                ) from None
         return Lease(session, response.lease, request.ttl, asked_at)
 
     return await session.when_free(attempt, wait)

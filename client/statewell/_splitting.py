@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar
 
 from statewell._session import Call, Session
+from statewell.errors import Overloaded, Unavailable
 from statewell.limits import MAX_IDS, MAX_MESSAGE_BYTES
 from statewell.v1 import state_pb2 as pb
 
@@ -28,10 +29,15 @@ async def run_split(session: Session, call: Call[T]) -> T:
     distinct = list(dict.fromkeys(ids))
     del whole.ids[:]
     total: Any = pb.SeenManyResponse() if isinstance(whole, pb.StateSeenMany) else pb.ForgetResponse()
-    for part in _parts(distinct):
+    for sent, part in enumerate(_parts(distinct)):
         request = copy.copy(whole)
         request.ids.extend(part)
-        response = await session.send(request, call.namespace, call.fence)
+        try:
+            response = await session.send(request, call.namespace, call.fence)
+        except (Overloaded, Unavailable) as error:
+            if not sent or (isinstance(whole, pb.StateSeenMany) and not whole.record):
+                raise
+            raise Unavailable(f"{error}; the first ids have taken effect", outcome_unknown=True) from None
         if isinstance(response, pb.SeenManyResponse):
             total.was_new.extend(response.was_new)
         else:

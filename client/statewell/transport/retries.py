@@ -42,21 +42,20 @@ class Retries:
         self._started = started
         self._timeout = min(timeout, RESEND_SECONDS) if writes else timeout
         self._writes = writes
-        self._outcome_unknown = False
+        self.in_doubt = False
+        """Whether an earlier attempt may have taken effect."""
         self._pauses = pauses()
 
     def pause_after(self, error: StatewellError) -> float:
         """Seconds to wait before the next attempt. Raises if there is to be none."""
         if isinstance(error, Unavailable):
-            self._outcome_unknown |= self._writes and error.outcome_unknown
+            self.in_doubt |= self._writes and error.outcome_unknown
         # Overloaded says "not accepted", which would be false of an earlier attempt that is still in doubt.
-        elif not (isinstance(error, Overloaded) and self._outcome_unknown):
+        elif not (isinstance(error, Overloaded) and self.in_doubt):
             raise error
         pause = next(self._pauses)
         # An attempt that starts too late to finish would hide the cause behind a timeout of its own.
         if time.monotonic() + pause + min(0.1, self._timeout / 10) < self._started + self._timeout:
             return pause
-        doubt = "; the write may have taken effect" if self._outcome_unknown else ""
-        raise Unavailable(
-            f"{error}; gave up after {self._timeout:g}s{doubt}", outcome_unknown=self._outcome_unknown
-        ) from None
+        doubt = "; the write may have taken effect" if self.in_doubt else ""
+        raise Unavailable(f"{error}; gave up after {self._timeout:g}s{doubt}", outcome_unknown=self.in_doubt) from None

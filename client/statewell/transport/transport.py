@@ -14,7 +14,7 @@ from typing import Any
 import grpc
 
 from statewell._wire import ACTION_FIELDS, CLIENT_HEADER, ENVELOPE_BYTES, REPLAYABLE, TOKEN_HEADER
-from statewell.errors import InvalidArgument, StatewellError, Unavailable, quoted
+from statewell.errors import InvalidArgument, Overloaded, StatewellError, Unavailable, from_proto, quoted
 from statewell.limits import RESEND_SECONDS, check_message_size
 from statewell.transport.endpoint import Endpoint
 from statewell.transport.pipeline import NOT_STREAMED, Pending
@@ -53,11 +53,14 @@ class Transport:
         writes = _identify(request)
         size = request.ByteSize()
         check_message_size("request", size + ENVELOPE_BYTES)
-        started, left, retries = time.monotonic(), timeout, None
+        started, left = time.monotonic(), timeout
+        retries: Retries | None = None
         while True:
             endpoint = self.endpoint()
             try:
                 response = await self._attempt(runtime, endpoint, request, size, min(left, RESEND_SECONDS))
+                if retries and retries.in_doubt and type(response) is pb.BatchResponse:
+                    _raise_overload(response)
             except StatewellError as error:
                 if isinstance(error, Unavailable):
                     endpoint.failed()
@@ -102,6 +105,13 @@ class Transport:
             return future.result()
         except grpc.RpcError as failure:
             raise error_of(failure, endpoint.address) from None
+
+
+def _raise_overload(response: pb.BatchResponse) -> None:
+    """An action that this attempt had no room for may have been carried out by an earlier one."""
+    for result in response.results:
+        if result.HasField("error") and isinstance(error := from_proto(result.error), Overloaded):
+            raise error
 
 
 def _identify(request: Any) -> bool:

@@ -296,7 +296,7 @@ class DeleteResponse(google.protobuf.message.Message):
 
     DELETED_FIELD_NUMBER: builtins.int
     deleted: builtins.bool
-    """Whether there was a value or a dedupe set."""
+    """Whether there was a value or a dedupe set. A set is there until it is deleted, even with no ids left."""
     def __init__(
         self,
         *,

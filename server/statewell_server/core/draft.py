@@ -46,6 +46,8 @@ class Draft:
         """The rows of the snapshot that were past their time, and have been dropped."""
         self.changes: list[tuple[int, int, str, str, str]] = []
         """For the log: version, kind, key, value and writer."""
+        self.responses: dict[Row, Any] = {}
+        """Lets many reads of one large value share one copy of it."""
         self.tallies: list[tuple[Tally, str, int]] = []
         self._stored: dict[str, Row | None] = dict.fromkeys(wanted.names)
         self._stored.update(snapshot.rows)

@@ -45,6 +45,8 @@ class Job:
     losses: int = 0
     arrived: float = 0.0
     weight: int = 0
+    follows: bool = False
+    """Shares a round with the job before it. If only that one failed, its resend would run out of order."""
 
 
 @dataclass(slots=True, eq=False)
@@ -86,7 +88,7 @@ class Queues:
 
         With `in_order`, reads join the lane of writes, and so run between their neighbours.
         """
-        refused, now = [], time.monotonic()
+        refused, now, joined = [], time.monotonic(), set()
         with self._lock:
             for job in jobs:
                 request = job.request
@@ -99,6 +101,9 @@ class Queues:
                         now,
                         request.size + _BYTES_PER_ROW * len(request.operation.names),
                     )
+                    if in_order:
+                        job.follows = key in joined
+                        joined.add(key)
                     self._lane(key).jobs.append(job)
                     self._account(self._lanes[key], 1, job.weight)
         return refused
@@ -115,7 +120,7 @@ class Queues:
             while ready and count < _ROUND_REQUESTS and weight < _ROUND_BYTES:
                 lane, weight_before = ready.popleft(), weight
                 jobs = taken[lane] = []
-                while lane.jobs and count < _ROUND_REQUESTS and weight < _ROUND_BYTES:
+                while lane.jobs and ((count < _ROUND_REQUESTS and weight < _ROUND_BYTES) or lane.jobs[0].follows):
                     jobs.append(job := lane.jobs.popleft())
                     count, weight = count + 1, weight + job.weight
                 self._account(lane, -len(jobs), weight_before - weight)
