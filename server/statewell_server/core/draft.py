@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+from statewell.v1 import state_pb2 as pb
 from statewell_server.core.rows import Commit, Row, Scan, Snapshot, Wanted
 
 _UNREAD: Any = object()
@@ -46,7 +47,7 @@ class Draft:
         """The rows of the snapshot that were past their time, and have been dropped."""
         self.changes: list[tuple[int, int, str, str, str]] = []
         """For the log: version, kind, key, value and writer."""
-        self.responses: dict[Row, Any] = {}
+        self.responses: dict[Row, pb.GetResponse] = {}
         """Lets many reads of one large value share one copy of it."""
         self.tallies: list[tuple[Tally, str, int]] = []
         self._stored: dict[str, Row | None] = dict.fromkeys(wanted.names)

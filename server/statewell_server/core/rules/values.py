@@ -32,12 +32,11 @@ class Get(Query):
     def apply(self, draft: Draft) -> pb.GetResponse:
         if not (current := values.get(draft, self.key)):
             return pb.GetResponse(value_json=self.default)
-        return pb.GetResponse(
-            value_json=current.value,
-            version=current.version,
-            found=True,
-            expires_at=timestamp(current.expires_at),
-        )
+        if (response := draft.responses.get(current)) is None:
+            response = draft.responses[current] = pb.GetResponse(
+                value_json=current.value, version=current.version, found=True, expires_at=timestamp(current.expires_at)
+            )
+        return response
 
 
 @rule(pb.StateSet)
