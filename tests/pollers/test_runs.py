@@ -153,6 +153,7 @@ def test_source_that_compares_times_as_text_loses_nothing(source):
     assert source.handled == ["A", "B", "C"]
 
 
+@pytest.mark.timeout(600)
 def test_200_000_ties_go_through_a_group_at_a_time(statewell_server):
     class Order:
         def __init__(self, number):
