@@ -18,6 +18,13 @@ def tool(name):
     return str(Path(programs.find("initdb")).resolve().with_name(name))
 
 
+def command(name, *arguments):
+    """Runs a tool as a user that it accepts. Popen's own `user` forks, which can crash in a busy gRPC process."""
+    owner = unprivileged()
+    prefix = ["setpriv", f"--reuid={owner['user']}", f"--regid={owner['group']}", "--clear-groups"] if owner else []
+    return [*prefix, tool(name), *arguments]
+
+
 def answers(url):
     try:
         psycopg.connect(url, connect_timeout=2).close()
@@ -41,8 +48,8 @@ class Postgres(Process):
             "unix_socket_directories": "",
             **settings,
         }
-        command = [tool("postgres"), "-D", data, *(f"--{name}={value}" for name, value in settings.items())]
-        super().__init__(command, lambda: answers(self.url), cwd=data, **unprivileged())
+        flags = [f"--{name}={value}" for name, value in settings.items()]
+        super().__init__(command("postgres", "-D", data, *flags), lambda: answers(self.url), cwd=data)
 
     def configure(self, name, value):
         """Changes a setting, for the connections that are open too."""
@@ -82,14 +89,8 @@ class Postgres(Process):
 def throwaway(**settings):
     """A new, running Postgres."""
     with scratch_folder() as folder:
-        command = [tool("initdb"), "-D", folder / "data", "-U", "postgres", "-A", "trust", "-E", "UTF8"]
-        subprocess.run(
-            [*command, "--no-locale", "--no-sync"],
-            check=True,
-            stdout=subprocess.DEVNULL,
-            cwd=folder,
-            **unprivileged(),
-        )
+        flags = ["-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync"]
+        subprocess.run(command("initdb", folder / "data", *flags), check=True, stdout=subprocess.DEVNULL, cwd=folder)
         with Postgres(folder / "data", **settings) as server:
             yield server
 

@@ -26,13 +26,17 @@ server_reset_query_always = 1
 
 @contextlib.contextmanager
 def provide():
-    with postgres.throwaway() as server, postgres.databases(server.url) as create, scratch_folder() as folder:
+    with (
+        postgres.throwaway(fsync="off") as server,
+        postgres.databases(server.url) as create,
+        scratch_folder() as folder,
+    ):
         port, settings = free_port(), folder / "pgbouncer.ini"
         settings.write_text(_SETTINGS.format(upstream=server.port, port=port))
 
         def pooled(url):
             return url.replace(f":{server.port}/", f":{port}/")
 
-        command = [programs.find("pgbouncer"), settings]
-        with Process(command, lambda: postgres.answers(pooled(server.url)), cwd=folder, **unprivileged()):
+        command = [programs.find("pgbouncer"), *(["--user=nobody"] if unprivileged() else []), settings]
+        with Process(command, lambda: postgres.answers(pooled(server.url)), cwd=folder):
             yield lambda: pooled(create())
