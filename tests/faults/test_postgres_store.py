@@ -1,0 +1,146 @@
+"""The Postgres store's own duties, where a client's retries would hide a failure."""
+
+import contextlib
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import psycopg
+import pytest
+
+from statewell_server.core.rows import Commit, Row, Wanted
+from statewell_server.stores import postgres as postgres_store
+from statewell_server.stores import store_for
+from statewell_server.stores.base import LockBusy, StoreError, StoreMisconfigured
+from tests.support import postgres
+from tests.support.processes import together, wait_until
+
+
+@pytest.fixture
+def url(new_store):
+    return new_store("postgres")
+
+
+@pytest.fixture
+def opened():
+    with contextlib.ExitStack() as stack:
+
+        def open_store(url, pool_size=4):
+            store = stack.enter_context(contextlib.closing(store_for(url, pool_size)))
+            store.open()
+            return store
+
+        yield open_store
+
+
+def revision(rounds):
+    return rounds.read({"n": Wanted()})["n"].revision
+
+
+def bump(rounds):
+    found = revision(rounds)
+    return bool(rounds.commit({"n": Commit(found, found + 1, {}, {"row": Row("1")}, [])}))
+
+
+def locked_bump(store):
+    with contextlib.suppress(LockBusy), store.locked("n") as rounds:
+        return bump(rounds)
+    return False
+
+
+@contextlib.contextmanager
+def table_locked(url):
+    with psycopg.connect(url) as connection:
+        connection.execute("LOCK statewell.rows, statewell.format")
+        yield
+
+
+@pytest.mark.parametrize(
+    ("kind", "isolation"),
+    [("postgres", "repeatable read"), ("postgres", "serializable"), ("pgbouncer", "read committed")],
+)
+def test_replicas_migrate_and_commit_together(new_store, opened, kind, isolation):
+    url = new_store(kind)
+    [(name,)] = postgres.execute(url, "SELECT current_database()")
+    postgres.execute(url, f"ALTER DATABASE {name} SET default_transaction_isolation = '{isolation}'")
+    stores = together(4, lambda _: opened(url))
+    assert bump(stores[0])
+    won = together(4, lambda index: sum(bump(stores[index]) for _ in range(30)))
+    assert together(4, lambda index: sum(locked_bump(stores[index]) for _ in range(10))) == [10] * 4
+    assert revision(stores[0]) == 1 + sum(won) + 40
+
+
+@pytest.mark.parametrize("kind", ["postgres", "pgbouncer"])
+def test_a_holder_that_falls_silent_loses_the_lock_and_its_commit(new_store, opened, kind):
+    store = opened(new_store(kind))
+    bump(store)
+
+    def fall_silent():
+        with store.locked("n") as rounds:
+            assert bump(rounds)
+            assert not bump(store)
+            wait_until(lambda: locked_bump(store))
+
+    with pytest.raises(StoreError):
+        fall_silent()
+    assert revision(store) == 2
+
+
+def test_a_holder_frozen_halfway_through_a_reply_loses_the_lock(url, opened):
+    store = opened(url)
+    bump(store)
+    with contextlib.closing(psycopg.connect(url, application_name="statewell")) as frozen:
+        frozen.execute("SELECT FROM statewell.namespaces FOR NO KEY UPDATE")
+        frozen.pgconn.send_query(b"SELECT repeat('x', 1000000) FROM generate_series(1, 100)")
+        assert not bump(store)
+        wait_until(lambda: locked_bump(store), 10)
+
+
+def test_a_read_survives_connections_that_died_in_the_pool(url, opened):
+    store = opened(url)
+    bump(store)
+    others = "FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'statewell'"
+    assert postgres.execute(url, f"SELECT pg_terminate_backend(pid, 10000) {others}")
+    assert revision(store) == 1
+
+
+def test_a_round_has_a_time_limit_but_slow_usage_and_migrations_finish(url, opened, monkeypatch):
+    store = opened(url)
+    bump(store)
+    with ThreadPoolExecutor(2) as threads, table_locked(url), monkeypatch.context() as patch:
+        patch.setattr(postgres_store, "_ROUND_SECONDS", 1)
+        slow = [threads.submit(store.usage, "n"), threads.submit(opened, url)]
+        with pytest.raises(StoreError, match="did not answer in 1s") as failure:
+            store.commit({"n": Commit(1, 2, {}, {"row": Row("2")}, [])})
+        assert failure.value.outcome_unknown
+        time.sleep(0.5)
+        assert not any(future.done() for future in slow)
+    assert slow[0].result()["r"].rows == 1
+    assert revision(slow[1].result()) >= 1
+
+
+def test_an_exhausted_pool_names_the_flag(url, opened):
+    store = opened(url, pool_size=1)
+    with contextlib.suppress(StoreError), store.locked("n"), pytest.raises(StoreError) as failure:
+        revision(store)
+    assert "--pool-size" in str(failure.value)
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "postgresql://user:sec@ret@127.0.0.1/db",
+        "postgresql://user:sec/ret@127.0.0.1/db",
+        "postgresql://user:sec%ret@127.0.0.1/db",
+        "postgresql://user:secret@127.0.0.1:port/db",
+        "postgresql://user:secret@127.0.0.1/db?no_such_option=1",
+    ],
+)
+def test_a_malformed_url_is_refused_without_its_password(url):
+    with pytest.raises(StoreMisconfigured, match="malformed") as failure:
+        store_for(url, 1)
+    assert "sec" not in str(failure.value)
+
+
+def test_a_missing_database_is_not_waited_for(url, opened):
+    with pytest.raises(StoreMisconfigured, match="does not exist"):
+        opened(url + "_missing")
