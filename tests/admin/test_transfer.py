@@ -7,6 +7,7 @@ import pytest
 import statewell
 from statewell._json import Raw
 from statewell.limits import MAX_VALUE_BYTES
+from statewell.v1 import adapter_state_pb2 as sync_pb
 from statewell.v1 import admin_pb2 as pb
 from statewell_server.cli.admin import pages, send
 from statewell_server.testing import serve
@@ -108,6 +109,21 @@ def test_finished_claims_travel_with_their_fingerprint_and_running_ones_do_not(s
         copy.once("payments", "done", lambda: None, fingerprint="f2")
     with copy.lease("nightly"):
         assert copy.once("payments", "running", lambda: None).ran
+
+
+def test_a_sync_resumes_at_its_phase_and_no_worker_undoes_its_import(state, copy, transfer):
+    def start(client):
+        opened = send(client, sync_pb.OpenRequest(sync_unit="crm", event_type="START_EXTRACTING_DATA"))
+        return {"lease": opened.lease, "version": opened.version, "state_json": '{"page": 3}'}
+
+    send(state, sync_pb.EmitRequest(**start(state), event_type="DATA_EXTRACTION_DONE"))
+    in_flight = start(copy)
+    transfer()
+    original, imported = (send(client, sync_pb.GetSyncRequest(sync_unit="crm")) for client in (state, copy))
+    original.status.version = imported.status.version
+    assert (imported, imported.next_event) == (original, "START_EXTRACTING_ATTACHMENTS")
+    with pytest.raises(statewell.LeaseLost):
+        send(copy, sync_pb.CheckpointRequest(**in_flight))
 
 
 def test_more_than_a_page_of_each_kind_arrives_whole(state, copy, transfer):

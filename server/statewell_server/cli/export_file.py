@@ -22,6 +22,7 @@ FORMAT = 1
 # The largest value fits even if another program has rewritten each of its characters as an escape.
 MAX_LINE_BYTES = 8 * MAX_VALUE_BYTES
 
+_HEADER_TYPE = "statewell-export"
 _Count = Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
 _Instant = Annotated[datetime, msgspec.Meta(tz=True)]
 
@@ -30,7 +31,7 @@ class _Line(msgspec.Struct, tag=str.lower, forbid_unknown_fields=True, omit_defa
     pass
 
 
-class Header(_Line, tag="statewell-export", forbid_unknown_fields=False):
+class Header(_Line, tag=_HEADER_TYPE, forbid_unknown_fields=False):
     format: int
     exported_at: _Instant | None = None
 
@@ -196,10 +197,7 @@ def _check_header(text: bytes) -> None:
     for marks, problem in _OTHER_FILES.items():
         if text.startswith(marks):
             raise InvalidArgument(problem)
-    try:
-        header = _parse(text)
-    except InvalidArgument:
-        header = None
+    header = _parse(text) if _HEADER_TYPE.encode() in text else None
     if not isinstance(header, Header):
         raise InvalidArgument(
             f"an export starts with the line {_encode(Header(FORMAT)).decode()}, and has one JSON object on each line"

@@ -151,7 +151,7 @@ def _rereadable(path: str) -> Iterator[IO[bytes]]:
 
 
 def _redirected(records: _Records, into: str | None) -> _Records:
-    first = None
+    first = ""
     for namespace, record in records:
         if into and namespace != (first := first or namespace):
             raise InvalidArgument(
