@@ -38,7 +38,8 @@ def exported(server):
 
 
 def metrics_in(text):
-    return set(re.findall(r"\b(?:statewell|grpc_server|process)_\w+", text))
+    """Not the library's own process_ metrics, which exist only on Linux."""
+    return set(re.findall(r"\b(?:statewell|grpc_server)_\w+", text))
 
 
 def test_prometheus_accepts_the_configuration_and_its_rules():
@@ -66,5 +67,5 @@ def test_every_metric_that_an_alert_or_a_panel_names_exists(statewell_server):
 def test_the_manual_lists_every_metric_and_alert(statewell_server):
     manual = (ROOT / "docs/monitoring.md").read_text()
     names = {names[0].removesuffix("_bucket") for names in exported(statewell_server)}
-    assert metrics_in(manual) == {name for name in names if not name.startswith("process_")}
+    assert metrics_in(manual) == metrics_in(" ".join(names))
     assert set(re.findall(r"`(Statewell[A-Z]\w+)` \|", manual)) == {rule["alert"] for rule in ALERTS}

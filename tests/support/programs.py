@@ -74,7 +74,7 @@ def install(package, tools):
             try:
                 folder = installer(package, prefix)
                 if not _works(package, folder):
-                    raise NotInstalled("its version is too old, or does not run here")
+                    raise NotInstalled("its package lacks a program, is too old, or does not run here")
             except NotInstalled as error:
                 failures.append(f"\n  {source}: {error}")
                 continue
