@@ -175,3 +175,13 @@ def test_an_import_that_a_token_only_half_covers_writes_nothing(guarded):
     result = run(guarded, "import", "--yes", "--token", "admin", input=export_of(orders, value, billing, value))
     assert "does not cover" in result.stderr
     assert guarded.client(token="root").get("k", namespace="orders").value == 1
+
+
+def test_watch_from_before_a_bump_is_told_so_in_a_namespace_that_the_backup_lacked(statewell_server, cli):
+    state = statewell_server.client(namespace="lost")
+    assert cli("bump-versions", "--yes", "--address", statewell_server.address).exit_code == 0
+    with state.watch() as from_empty:
+        state.set("k", 1)
+        assert next(from_empty).value == 1
+    with pytest.raises(statewell.Compacted):
+        state.watch(after_version=5)

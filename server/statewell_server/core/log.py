@@ -12,6 +12,8 @@ from statewell_server.core.draft import Draft
 from statewell_server.core.operation import timestamp
 from statewell_server.core.rows import Row
 
+_NOTHING_LOST = "origin"
+
 _encode = msgspec.json.Encoder().encode
 _decode = msgspec.json.Decoder(list[tuple[int, int, str, str, str]]).decode
 
@@ -40,6 +42,19 @@ def compacted(draft: Draft) -> int:
     """The newest version that the log has lost. The operation must have asked for names.COMPACTED."""
     mark = draft.get(names.COMPACTED)
     return mark.version if mark else 0
+
+
+def reaches(draft: Draft, version: int) -> bool:
+    """Whether the log holds every change after `version`."""
+    mark = draft.get(names.COMPACTED)
+    from_empty = version == 0 and mark is not None and mark.meta == _NOTHING_LOST
+    return from_empty or compacted(draft) <= version <= draft.stored_revision
+
+
+def begin_above(draft: Draft, origin: int) -> None:
+    """Starts a namespace that may have had an earlier life, in a store that has since been restored."""
+    draft.revision = origin
+    draft.put(names.COMPACTED, Row("", _NOTHING_LOST, origin))
 
 
 def compact(draft: Draft, version: int) -> None:

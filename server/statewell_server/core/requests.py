@@ -61,10 +61,11 @@ def apply_round(
 ) -> tuple[Draft, list[Any]]:
     """Applies one namespace's requests in order. Each outcome is a response or an exception.
 
-    None of them may be told before the draft's commit is durable. New versions are above `origin`.
+    None of them may be told before the draft's commit is durable. A new namespace counts from `origin`.
     """
     draft = Draft(requests[0].namespace, wanted, snapshot, retention)
-    draft.revision = max(draft.revision, origin)
+    if origin and not snapshot.revision:
+        log.begin_above(draft, origin)
     _expire(draft, snapshot)
     outcomes = [_apply(draft, request) for request in requests]
     log.append(draft)

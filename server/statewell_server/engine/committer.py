@@ -117,8 +117,7 @@ class Committer:
         for lane in batch:
             snapshot = snapshots[lane.namespace]
             snapshot.now = self._clock(snapshot.now)
-            start = 0 if snapshot.revision else origin
-            applied[lane] = apply_round(requests[lane], wanted[lane.namespace], snapshot, self._retention, start)
+            applied[lane] = apply_round(requests[lane], wanted[lane.namespace], snapshot, self._retention, origin)
             if commit := applied[lane][0].commit():
                 commits[lane.namespace] = commit
         if not commits:

@@ -44,7 +44,7 @@ class WatchStep(Query):
         # Changes of this very round are not in the log yet, so bookmarks stop at the stored revision.
         if self.after is None:
             return pb.WatchResponse(version=draft.stored_revision)
-        if not log.compacted(draft) <= self.after <= draft.stored_revision:
+        if not log.reaches(draft, self.after):
             raise Compacted(
                 f"the change log covers versions {log.compacted(draft)} to {draft.stored_revision}, not "
                 f"{self.after}; list again, and watch from the listing's version"
