@@ -45,7 +45,10 @@ def invoke(state, scenario, step, folder):
             "report": str(folder / "report.json"),
         },
     }
-    options = {"initial_state": scenario["initial_state"], "timeout": 0.3 if "timeout_ms" in step else 60}
+    options = {
+        "initial_state": scenario["initial_state"],
+        "timeout": {"wait_for_timeout": 0.05, "hang": 1}.get(step.get("action"), 60),
+    }
     if step.get("action") == "hang":
         return spawn(state, event, worker_path=trace_worker.__file__, **options)
     return process_task(state, event, task=trace_worker.task, on_timeout=trace_worker.on_timeout, **options)

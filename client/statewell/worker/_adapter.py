@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+import contextlib
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Generic, TypeVar, cast
 
 from statewell import _json
@@ -27,7 +28,7 @@ class Adapter(Generic[S]):
         self._invocation = invocation
         self._deadline = deadline
         self._state: dict[str, Any] = _json.decode(invocation.opened.state_json)
-        self._saves = True
+        self._deferred: list[str] | None = None
         self._unwinds = True
 
     @property
@@ -104,11 +105,24 @@ class Adapter(Generic[S]):
 
     def _checkpoint(self, state: dict[str, Any]) -> None:
         self._save(state)
-        if self._saves and self._unwinds and self.is_timeout:
+        if self._deferred is None and self._unwinds and self.is_timeout:
             raise TimedOut
 
     def _save(self, state: dict[str, Any]) -> None:
         text = _json.encode(state, "state")
         self._state = state
-        if self._saves:
+        if self._deferred is None:
+            self._invocation.checkpoint(text)
+        else:
+            self._deferred[:] = [text]
+
+    @contextlib.contextmanager
+    def _deferring_saves(self) -> Iterator[None]:
+        """The block's last checkpoint takes effect only if the block succeeds."""
+        deferred = self._deferred = list[str]()
+        try:
+            yield
+        finally:
+            self._deferred = None
+        for text in deferred:
             self._invocation.checkpoint(text)

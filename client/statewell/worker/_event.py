@@ -22,7 +22,7 @@ class Fields(dict[str, Any]):
 
 
 class Event:
-    """An incoming event. `payload` and `context` are laid out as Airdrop's are."""
+    """An incoming event. `payload`, `context`, `input_data` and `execution_metadata` are as in Airdrop."""
 
     def __init__(
         self,
@@ -32,13 +32,11 @@ class Event:
         *,
         snap_in_version_id: str | None = None,
         service_account_token: str | None = None,
-        files: Files | None = None,
         **event_context: Any,
     ) -> None:
         """`mode` defaults to LOADING for a loading event, and otherwise to INITIAL.
 
-        `files` are those that a START_LOADING_ event brings. Other keywords, such as `extract_from`,
-        `extraction_start_time` and `callback_url`, go into `payload.event_context`.
+        Other keywords, such as `extract_from` and `callback_url`, go into `payload.event_context`.
         """
         incoming = _events.incoming(event_type)
         event_context = {"sync_unit_id": sync_unit, **event_context, "mode": _events.mode_of(mode, incoming)}
@@ -46,7 +44,7 @@ class Event:
         self.context = Fields(
             snap_in_version_id=snap_in_version_id, secrets=Fields(service_account_token=service_account_token)
         )
-        self.files = files
+        self.input_data, self.execution_metadata = Fields(), Fields()
 
     @property
     def event_type(self) -> EventType:
@@ -75,18 +73,17 @@ class Event:
 
 def own_copy(event: Event | Mapping[str, Any]) -> Event:
     """An Event whose window can be filled in without touching the caller's, which may be sent again."""
-    if isinstance(event, Event):
-        payload, context, files = event.payload, event.context, event.files
-    elif isinstance(event, Mapping):
-        payload, context, files = _member(event, "payload"), _member(event, "context"), None
-    else:
+    if not isinstance(event, Event | Mapping):
         raise InvalidArgument(f"event must be an Event, or an Airdrop event as a dict, not {type(event).__name__}")
+    parts = vars(event) if isinstance(event, Event) else event
+    payload, context = _member(parts, "payload"), _member(parts, "context")
     if "event_type" not in payload:
         raise InvalidArgument("the event has no payload.event_type; pass the whole Airdrop event")
     event_context = _member(payload, "event_context")
-    own = Event(payload["event_type"], mode=event_context.mode, files=files)
+    own = Event(payload["event_type"], mode=event_context.mode)
     own.payload = Fields(payload, event_type=own.event_type, event_context=Fields(event_context, mode=own.mode))
     own.context = Fields(context, secrets=_member(context, "secrets"))
+    own.input_data, own.execution_metadata = _member(parts, "input_data"), _member(parts, "execution_metadata")
     return own
 
 

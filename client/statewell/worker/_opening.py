@@ -17,7 +17,7 @@ from statewell.transport.runtimes import finish
 from statewell.transport.transport import process_name
 from statewell.v1 import adapter_state_pb2 as pb
 from statewell.worker._callback import Callback
-from statewell.worker._event import Event, own_copy
+from statewell.worker._event import Event, Files, own_copy
 from statewell.worker._invocation import Invocation, log
 
 
@@ -38,10 +38,10 @@ class Opening:
         if not isinstance(self.reset_each_sync, list | tuple | set | frozenset):
             raise InvalidArgument('reset_each_sync must be a list of top-level keys, such as ["users"] or []')
 
-    def open(self, given: Event | Mapping[str, Any], run: Lease | None = None) -> Invocation:
+    def open(self, given: Event | Mapping[str, Any], files: Files | None, run: Lease | None = None) -> Invocation:
         """If a start-up step fails, the invocation already has its outcome."""
         event, session = own_copy(given), self.client._session
-        request, callback = self._request(event), Callback(event)
+        request, callback = self._request(event, files), Callback(event)
 
         async def attempt() -> tuple[float, pb.OpenResponse]:
             return time.monotonic(), await session.send(request, self.namespace, run)
@@ -56,7 +56,7 @@ class Opening:
             invocation.recorded(opened.failure, {"error": {"message": opened.failure.error}})
         return invocation
 
-    def _request(self, event: Event) -> pb.OpenRequest:
+    def _request(self, event: Event, files: Files | None) -> pb.OpenRequest:
         context = event.payload.event_context
         request = pb.OpenRequest(
             sync_unit=_text(context, "sync_unit_id"),
@@ -69,7 +69,7 @@ class Opening:
             extract_from=_text(context, "extract_from"),
             extract_to=_text(context, "extract_to"),
             reset_extract_from=bool(context.reset_extract_from),
-            files_json="" if event.files is None else _json.encode(event.files, "files"),
+            files_json="" if files is None else _json.encode(files, "files"),
             ttl=durations.spelled(self.lease_ttl, "lease_ttl"),
             holder=process_name(),
         )

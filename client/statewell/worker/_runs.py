@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from statewell import _events, _leases, durations
 from statewell._client import Client
-from statewell._events import Direction, EventType
+from statewell._events import Direction
 from statewell._leases import Lease
 from statewell._syncs import addressed
 from statewell.durations import Duration
@@ -82,7 +82,7 @@ def run_sync(
     tasks = {"metadata": metadata, "data": data, "attachments": attachments}
     workers = _workers(tasks, on_timeout, on_version_change, initial_domain_mapping)
     opening = Opening(client, initial_state, reset_each_sync, wait, lease_ttl, namespace)
-    return _Platform(opening, workers, event, timeout, budget).run(sync_unit, "extraction")
+    return _Platform(opening, workers, event, timeout, budget, {}).run(sync_unit, "extraction")
 
 
 def run_load(
@@ -111,19 +111,16 @@ def run_load(
     `files` fill `fromDevRev.filesToLoad` when the data phase starts, and `attachment_files` when the attachments
     phase does. A loading that is resumed keeps the files that it started with.
     """
-    given: dict[str, Files | None] = {
-        EventType.START_LOADING_DATA: files,
-        EventType.START_LOADING_ATTACHMENTS: attachment_files,
-    }
 
     def event(event_type: str, mode: str) -> Event:
-        fields: dict[str, Any] = {**(event_context or {}), "mode": mode, "files": given.get(event_type)}
+        fields: dict[str, Any] = {**(event_context or {}), "mode": mode}
         return Event(event_type, sync_unit, snap_in_version_id=snap_in_version_id, **fields)
 
     tasks = {"data": data, "attachments": attachments}
     workers = _workers(tasks, on_timeout, on_version_change, initial_domain_mapping)
     opening = Opening(client, initial_state, reset_each_sync, wait, lease_ttl, namespace)
-    return _Platform(opening, workers, event, timeout, budget).run(sync_unit, "loading")
+    platform = _Platform(opening, workers, event, timeout, budget, {"data": files, "attachments": attachment_files})
+    return platform.run(sync_unit, "loading")
 
 
 def _workers(tasks: Mapping[str, Task[Any] | None], *shared: Any) -> dict[str, Worker]:
@@ -142,8 +139,10 @@ class _Platform:
         event: Callable[[str, str], Event],
         timeout: Duration | float,
         budget: Duration | float | None,
+        files: Mapping[str, Files | None],
     ) -> None:
-        self._opening, self._workers, self._event = opening, workers, event
+        """`workers` and `files` are by the name of their phase."""
+        self._opening, self._workers, self._event, self._files = opening, workers, event, files
         self._timeout = durations.seconds(timeout, "timeout")
         self._ends_at = math.inf if budget is None else time.monotonic() + durations.seconds(budget, "budget")
 
@@ -157,7 +156,7 @@ class _Platform:
             try:
                 stored = finish(session.send(request, opening.namespace))
                 if stored.next_event != _events.STEPS[direction][0].start:
-                    log.info("resuming the %s of %s at %s", direction, quoted(sync_unit), stored.next_event)
+                    self._log_resumption(f"the {direction} of {quoted(sync_unit)}", stored.next_event)
                 return self._drive(stored.next_event, stored.next_mode, direction, lease, sigterm)
             finally:
                 finish(lease._release())
@@ -177,7 +176,7 @@ class _Platform:
     def _invoke(self, event: Event, lease: Lease, sigterm: Sigterm) -> tuple[Outcome, str]:
         """Returns the outcome, and the event to send next."""
         phase = _events.phase_of(event.event_type)
-        with contextlib.closing(self._opening.open(event, lease)) as invocation:
+        with contextlib.closing(self._opening.open(event, self._files.get(phase.name), lease)) as invocation:
             # A phase that cannot be continued would never finish if the budget cut it short each time.
             seconds = min(self._timeout, self._left()) if phase.carry_on else self._timeout
             raised = self._workers[phase.name].perform(invocation, Deadline(seconds, sigterm))
@@ -192,6 +191,12 @@ class _Platform:
         if raised:
             log.error("the task of %r raised after it had emitted", event, exc_info=raised)
         return outcome, invocation.next_event
+
+    def _log_resumption(self, sync: str, event_type: str) -> None:
+        if self._files.get("data"):
+            log.warning("resuming %s with the files that it started with; new ones need another run", sync)
+        else:
+            log.info("resuming %s at %s", sync, event_type)
 
     def _left(self) -> float:
         return self._ends_at - time.monotonic()

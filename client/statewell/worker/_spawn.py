@@ -22,7 +22,7 @@ from statewell.durations import Duration
 from statewell.errors import InvalidArgument, quoted
 from statewell.limits import DEFAULT_HOLD
 from statewell.v1 import errors_pb2
-from statewell.worker._event import Event
+from statewell.worker._event import Event, Files
 from statewell.worker._invocation import Invocation, Outcome
 from statewell.worker._opening import Opening
 from statewell.worker._stopping import DEFAULT_TIMEOUT, POLL_SECONDS, Sigterm
@@ -50,6 +50,7 @@ def spawn(
     *,
     initial_state: Mapping[str, Any] | None = None,
     reset_each_sync: Sequence[str] = (),
+    files: Files | None = None,
     initial_domain_mapping: Any = None,
     timeout: Duration | float = DEFAULT_TIMEOUT,
     wait: Duration | float | None = None,
@@ -66,7 +67,7 @@ def spawn(
         raise InvalidArgument(f"worker_path {quoted(str(worker_path))} is not a file")
     mapping = _json.decode(_json.encode(initial_domain_mapping, "initial_domain_mapping"))
     opening = Opening(client, initial_state, reset_each_sync, wait, lease_ttl, namespace)
-    with contextlib.closing(opening.open(event)) as invocation, Sigterm() as sigterm:
+    with contextlib.closing(opening.open(event, files)) as invocation, Sigterm() as sigterm:
         if invocation.outcome is None:
             opened = invocation.opened.SerializeToString()
             job = Job(path, client._options, invocation.event, opened, invocation.lease_ttl, seconds, mapping)

@@ -14,7 +14,7 @@ from statewell.durations import Duration
 from statewell.errors import InvalidArgument
 from statewell.limits import DEFAULT_HOLD
 from statewell.worker._adapter import Adapter, S
-from statewell.worker._event import Event
+from statewell.worker._event import Event, Files
 from statewell.worker._invocation import Invocation, Outcome, log
 from statewell.worker._opening import Opening
 from statewell.worker._stopping import DEFAULT_TIMEOUT, Deadline, Sigterm, TimedOut
@@ -56,12 +56,10 @@ class Worker:
         """Returns what went wrong, should nothing have been emitted."""
         if invocation.opened.version_changed and self.on_version_change:
             # Were the new version saved before the hook had succeeded, it would never be called again.
-            adapter._saves = False
-            self.on_version_change(adapter, self.initial_domain_mapping)
-            adapter._saves = True
+            with adapter._deferring_saves():
+                self.on_version_change(adapter, self.initial_domain_mapping)
             if invocation.outcome is not None:
                 return ""
-            adapter._save(adapter.state)
         try:
             self.task(adapter)
         except* TimedOut:
@@ -90,6 +88,7 @@ def process_task(
     *,
     initial_state: S | None = None,
     reset_each_sync: Sequence[str] = (),
+    files: Files | None = None,
     on_version_change: VersionHook[S] | None = None,
     initial_domain_mapping: Any = None,
     timeout: Duration | float = DEFAULT_TIMEOUT,
@@ -105,7 +104,7 @@ def process_task(
     worker = Worker(task, on_timeout, on_version_change, initial_domain_mapping)
     opening = Opening(client, initial_state, reset_each_sync, wait, lease_ttl, namespace)
     seconds = durations.seconds(timeout, "timeout")
-    with contextlib.closing(opening.open(event)) as invocation, Sigterm() as sigterm:
+    with contextlib.closing(opening.open(event, files)) as invocation, Sigterm() as sigterm:
         if raised := worker.perform(invocation, Deadline(seconds, sigterm)):
             log.error("the task of %r raised", invocation.event, exc_info=raised)
         return invocation.result()
