@@ -13,6 +13,7 @@ import pytest
 
 import statewell
 from statewell.worker import Event, process_task, spawn
+from statewell_server.testing import serve
 from tests.support.processes import ROOT, environment, wait_until
 
 START = Event("START_EXTRACTING_DATA", "crm")
@@ -149,3 +150,21 @@ def test_example_ends_with_every_record_however_it_is_killed(server, namespace, 
     assert sorted(int(json.loads(line)["subject"]) for line in output.read_text().splitlines()) == list(range(203))
     assert "incremental sync" in incremental
     assert "copied 3 commits" in incremental
+
+
+def test_child_gets_the_token_but_not_on_its_command_line(cli, worker_file, tmp_path):
+    tokens = tmp_path / "tokens"
+    token = cli(
+        "token", "create", "--tokens", tokens, "--name", "crm", "--namespace", "team", "--role", "write"
+    ).stdout.strip()
+    path = worker_file("""
+        import sys
+
+        def task(adapter):
+            adapter.emit("DATA_EXTRACTION_DONE", {"command": sys.orig_argv})
+    """)
+    with serve(tokens=str(tokens)) as server:
+        outcome = spawn(server.client(namespace="team", token=token), START, worker_path=path)
+
+    assert outcome.error is None
+    assert token not in str(outcome.data["command"])
