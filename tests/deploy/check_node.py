@@ -40,7 +40,7 @@ def test_node_and_python_share_state(example, server, namespace, state):
     ]
     assert state.get("visits").value == 13
     assert not state.seen("orders", "order-2").was_new
-    assert state.syncs.get("tickets").state["page"] == 42
+    assert state.syncs.get("tickets").value["page"] == 42
 
 
 def test_lost_replies_change_no_answer(example, server, namespace):
