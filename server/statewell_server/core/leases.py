@@ -35,15 +35,19 @@ def holder_of(holder: str) -> str:
     return holder and check_name("holder", holder, MAX_HOLDER_BYTES)
 
 
-def acquire(draft: Draft, row_name: str, ttl: int, holder: str) -> pb.Fence:
-    scope, name = scope_and_name(row_name)
-    if held := draft.get(row_name):
+def require_free(draft: Draft, row_name: str, unless_token: int = 0) -> None:
+    if (held := draft.get(row_name)) and held.version != unless_token:
         left = (held.expires_at - draft.now) / 10**6
         raise LeaseHeld(
             f"{_described(row_name)} is held by {quoted(held.value)} for another {left:.1f}s; wait, or try later",
             holder=held.value,
             seconds_left=left,
         )
+
+
+def acquire(draft: Draft, row_name: str, ttl: int, holder: str) -> pb.Fence:
+    require_free(draft, row_name)
+    scope, name = scope_and_name(row_name)
     token = draft.next_version()
     draft.put(row_name, Row(holder or draft.writer, "", token, draft.expiry(ttl)))
     return pb.Fence(name=name, namespace=draft.namespace, scope=scope, token=token)

@@ -39,12 +39,6 @@ def meta(row: Row | None) -> Meta:
     return msgspec.json.decode(row.meta, type=Meta) if row else Meta()
 
 
-def require_free(draft: Draft, lease_name: str, unless_token: int = 0) -> None:
-    """Raises the LeaseHeld that an attempt to take the lease would, but takes nothing."""
-    if (lease := draft.get(lease_name)) and lease.version != unless_token:
-        leases.acquire(draft, lease_name, 0, "")
-
-
 class Sync(NamedTuple):
     direction: Direction
     unit: str

@@ -45,7 +45,7 @@ class Open(Operation):
             response.stateless = True
             return response
 
-        syncs.require_free(draft, sync.run_lease, unless_token=self.request.fence.token)
+        leases.require_free(draft, sync.run_lease, unless_token=self.request.fence.token)
         lease = leases.acquire(draft, sync.lease, self.ttl, self.holder)
         row = draft.get(sync.name) or _save(draft, sync, None, start_up.default, Meta())
         stored, meta = Document(row.value), syncs.meta(row)

@@ -135,8 +135,8 @@ class PutSync(_Replacing):
 
     def apply(self, draft: Draft) -> pb.PutSyncResponse:
         if self.unless_held:
-            syncs.require_free(draft, self.sync.lease)
-            syncs.require_free(draft, self.sync.run_lease)
+            leases.require_free(draft, self.sync.lease)
+            leases.require_free(draft, self.sync.run_lease)
         if self.expected_version is not None:
             self.sync.expect_version(draft.get(self.sync.name), self.expected_version)
         return pb.PutSyncResponse(version=self.store(draft, self.document))
