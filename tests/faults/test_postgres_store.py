@@ -42,9 +42,10 @@ def bump(rounds):
 
 
 def locked_bump(store):
+    """None if the lock could not be had."""
     with contextlib.suppress(LockBusy), store.locked("n") as rounds:
         return bump(rounds)
-    return False
+    return None
 
 
 @contextlib.contextmanager
@@ -62,11 +63,12 @@ def test_replicas_migrate_and_commit_together(new_store, opened, kind, isolation
     url = new_store(kind)
     [(name,)] = postgres.execute(url, "SELECT current_database()")
     postgres.execute(url, f"ALTER DATABASE {name} SET default_transaction_isolation = '{isolation}'")
-    stores = together(4, lambda _: opened(url))
+    stores = together(4, lambda _: opened(url, pool_size=5))
     assert bump(stores[0])
     won = together(4, lambda index: sum(bump(stores[index]) for _ in range(30)))
-    assert together(4, lambda index: sum(locked_bump(stores[index]) for _ in range(10))) == [10] * 4
-    assert revision(stores[0]) == 1 + sum(won) + 40
+    locked = together(20, lambda index: locked_bump(stores[index % 4]))
+    assert set(locked) - {None} == {True}
+    assert revision(stores[0]) == 1 + sum(won) + locked.count(True)
 
 
 @pytest.mark.parametrize("kind", ["postgres", "pgbouncer"])

@@ -11,7 +11,7 @@ from tests.faults.checkers import sighted_ids
 from tests.faults.history import FAILED, FENCED_OFF, UNKNOWN, Action, Call, Change, Conflict, History, Hold, Watch
 
 NAMESPACES = ["north", "south"]
-_THREADS_PER_CLIENT = 2
+_THREADS_PER_CLIENT = 8  # Enough for calls to share commits.
 _PREFIXES = ["", "value"]
 _LAST_KEY = "value-last"  # Under each of those prefixes.
 _MIX = ["get", "set", "seen"] * 3 + ["advance", "increment"] * 2 + ["delete"]
