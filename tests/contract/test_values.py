@@ -154,3 +154,9 @@ def test_batch_actions_stand_alone_and_run_in_order(state, namespace):
 def test_result_is_neither_true_nor_false(state):
     with pytest.raises(TypeError, match="was_new"):
         bool(state.seen("s", 1))
+
+
+def test_version_that_a_failed_transaction_named_is_not_used_again(state):
+    with pytest.raises(Conflict) as conflict:
+        state.transaction().set("k", 1).check("k", 0).commit()
+    assert state.set("k", 2).version > conflict.value.current_version

@@ -89,11 +89,12 @@ class Draft:
         """Counts something, if the request succeeds and the round commits."""
         self.tallies.append((tally, label, amount))
 
-    def savepoint(self) -> tuple[int, int, int, int]:
-        return self.revision, len(self._journal), len(self.changes), len(self.tallies)
+    def savepoint(self) -> tuple[int, int, int]:
+        return len(self._journal), len(self.changes), len(self.tallies)
 
-    def roll_back(self, savepoint: tuple[int, int, int, int]) -> None:
-        self.revision, writes, changes, tallies = savepoint
+    def roll_back(self, savepoint: tuple[int, int, int]) -> None:
+        """Versions are not taken back: the error may name one, and it must never come to mean something else."""
+        writes, changes, tallies = savepoint
         del self.changes[changes:], self.tallies[tallies:]
         while len(self._journal) > writes:
             name, previous = self._journal.pop()
