@@ -1,0 +1,53 @@
+"""Runs calls in closed loops, and sums up rounds of that."""
+
+import statistics
+import time
+from dataclasses import dataclass
+
+from tests.support.processes import together
+
+WARM_UP_SECONDS = 0.3
+
+
+@dataclass
+class Sample:
+    per_second: float
+    p50_ms: float
+    p99_ms: float
+    calls: list[int]
+    """By thread."""
+
+
+def closed_loop(threads, seconds, call, weight=1):
+    """Each thread calls `call(thread)` again as soon as it returns. A call counts `weight` times."""
+    start = time.perf_counter() + WARM_UP_SECONDS
+    end = start + seconds
+
+    def loop(thread):
+        latencies, before = [], time.perf_counter()
+        while before < end:
+            call(thread)
+            after = time.perf_counter()
+            if start <= after < end:
+                latencies.append(after - before)
+            before = after
+        return latencies
+
+    by_thread = together(threads, loop)
+    latencies = [latency for latencies in by_thread for latency in latencies]
+    return sample_of(latencies, len(latencies) * weight / seconds, list(map(len, by_thread)))
+
+
+def sample_of(latencies, per_second, calls):
+    cuts = statistics.quantiles(latencies, n=100)
+    return Sample(per_second, cuts[49] * 1000, cuts[98] * 1000, calls)
+
+
+def median(samples, field="per_second"):
+    return statistics.median(getattr(sample, field) for sample in samples)
+
+
+def spread(samples):
+    """Half the range of the rounds, as a share of their median."""
+    rates = [sample.per_second for sample in samples]
+    return (max(rates) - min(rates)) / 2 / median(samples)

@@ -1,0 +1,104 @@
+"""The work that every system is given. Each workload checks the answers that it gets."""
+
+import os
+import random
+
+from benchmarks.measuring import closed_loop
+from tests.support.processes import together
+
+KEYS = 10_000
+THREADS = 64
+IDS_PER_CALL = 1000
+_VALUE_BYTES = 100
+_FILLER = os.urandom(_VALUE_BYTES).hex()
+
+
+def value_of(key, stamp):
+    return f"{key}:{stamp}:{_FILLER}"[:_VALUE_BYTES]
+
+
+def own_key(thread, keys):
+    """One of `keys` keys at random, from the share that only this thread writes."""
+    return f"k{random.randrange(keys // THREADS) * THREADS + thread}"
+
+
+def load(system):
+    def fill(thread):
+        for index in range(thread, KEYS, THREADS):
+            for namespace in ("shared", f"own-{thread}"):
+                system.set(namespace, f"k{index}", value_of(f"k{index}", 0))
+
+    together(THREADS, fill)
+
+
+def writes(systems, seconds, threads=THREADS, keys=KEYS, own_namespaces=False):
+    """Threads are dealt out over `systems`, which must be replicas of one store."""
+    last = {}
+
+    def write(thread):
+        key, namespace = own_key(thread if threads > 1 else random.randrange(THREADS), keys), "shared"
+        if own_namespaces:
+            namespace = f"own-{thread}"
+        value = last[namespace, key] = value_of(key, random.random())
+        systems[thread % len(systems)].set(namespace, key, value)
+
+    sample = closed_loop(threads, seconds, write)
+    for place in random.sample(list(last), min(len(last), 100)):
+        assert systems[0].get(*place)[0] == last[place], "a write was lost"
+    return sample
+
+
+def reads(system, seconds):
+    def read(_):
+        key = f"k{random.randrange(KEYS)}"
+        assert system.get("shared", key)[0].startswith(f"{key}:"), "a read gave another key's value"
+
+    return closed_loop(THREADS, seconds, read)
+
+
+def compare_and_set(system, seconds):
+    last = {}
+
+    def swap(thread):
+        key = own_key(thread, KEYS)
+        value, version = system.get("shared", key)
+        assert value == last.get(key, value), "a read was stale"
+        last[key] = value_of(key, random.random())
+        assert system.replace("shared", key, last[key], version), "a compare-and-set failed without a rival"
+
+    return closed_loop(THREADS, seconds, swap)
+
+
+def new_ids(count):
+    """Random ones, as hashes and UUIDs are."""
+    digits = os.urandom(count * 8).hex()
+    return [digits[start : start + 16] for start in range(0, len(digits), 16)]
+
+
+def dedupe(system, seconds):
+    namespace, last = f"ids-{new_ids(1)[0]}", {}
+
+    def add(thread):
+        last[thread] = new_ids(IDS_PER_CALL)
+        assert all(system.seen_many(namespace, last[thread])), "a new id was called old"
+
+    sample = closed_loop(4, seconds, add, IDS_PER_CALL)
+    assert not any(system.seen_many(namespace, last[0])), "an id was new twice"
+    return sample
+
+
+SET = "`set`, 64 threads"
+GET = "`get`, 64 threads"
+SWAP = "read, then compare-and-set, 64 threads"
+SPREAD = "`set`, 64 threads in 64 namespaces"
+DEDUPE = "`seen_many` of 1,000 new ids, 4 threads"
+ALONE = "`set`, one thread"
+
+WORKLOADS = {
+    SET: lambda system, seconds: writes([system], seconds),
+    GET: reads,
+    SWAP: compare_and_set,
+    SPREAD: lambda system, seconds: writes([system], seconds, own_namespaces=True),
+    DEDUPE: dedupe,
+    ALONE: lambda system, seconds: writes([system], seconds, threads=1),
+}
