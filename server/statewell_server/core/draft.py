@@ -85,6 +85,11 @@ class Draft:
         """The end of a time to live that starts now. For both, 0 means never."""
         return ttl and self.now + ttl
 
+    def coarse_expiry(self, ttl: int) -> int:
+        """`expiry`, up to a thirtieth later. It seldom changes, so rewriting a row seldom moves it in an index."""
+        step = ttl // 30 + 1
+        return ((self.now + ttl) // step + 1) * step
+
     def count(self, tally: Tally, label: str = "", amount: int = 1) -> None:
         """Counts something, if the request succeeds and the round commits."""
         self.tallies.append((tally, label, amount))

@@ -27,9 +27,7 @@ class Past(NamedTuple):
 def record(draft: Draft, subject: str, number: int, kind: int, value: str, version: int) -> None:
     """Notes the `number`th change of the row named `subject`."""
     retention = draft.retention
-    # A coarse expiry seldom changes, so rewriting a slot seldom touches the store's index of expiries.
-    step = retention.history // 30 + 1
-    expires_at = ((draft.now + retention.history) // step + 1) * step
+    expires_at = draft.coarse_expiry(retention.history)
     draft.put(
         names.pair(names.HISTORY, subject, str(number % retention.history_depth)),
         Row(value, f"{number} {kind} {draft.now} {draft.writer}", version, expires_at),

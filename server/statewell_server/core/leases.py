@@ -80,7 +80,7 @@ class Fence:
 class Fenced(Operation):
     def __init__(self, operation: Operation, fence: Fence) -> None:
         self.operation, self.fence = operation, fence
-        self.role, self.writes = operation.role, operation.writes
+        self.role, self.writes, self.brief = operation.role, operation.writes, operation.brief
         self.names, self.scans = [*operation.names, fence.name], operation.scans
 
     def apply(self, draft: Draft) -> Any:

@@ -29,6 +29,8 @@ class Operation:
 
     role = Role.WRITE
     writes = True
+    brief = False
+    """Whether every response is a few bytes at most, which makes it cheaper to keep for a replay."""
     names: Sequence[str] = ()
     scans: Sequence[Scan] = ()
 

@@ -42,7 +42,7 @@ def admit(message: Any, caller: Caller) -> Request:
     operation = operation_for(message, namespace)
     caller.require(operation.role, namespace)
     replays = operation.writes and type(message) in REPLAYABLE and message.request_id
-    replay = Replay(message, encoded) if replays else None
+    replay = Replay(message, encoded, brief=operation.brief) if replays else None
     return Request(KINDS[type(message)], namespace, operation, caller.name, size, replay)
 
 
@@ -52,7 +52,7 @@ def wanted_by(requests: Sequence[Request]) -> Wanted:
         wanted.names += request.operation.names
         wanted.scans += request.operation.scans
         if request.replay:
-            wanted.names.append(request.replay.name)
+            wanted.names += request.replay.names
     return Wanted(list(dict.fromkeys(wanted.names)), list(dict.fromkeys(wanted.scans)))
 
 

@@ -31,6 +31,8 @@ class _OnClaim(Operation):
 
 
 class _AsOwner(_OnClaim):
+    brief = True
+
     def __init__(self, request: pb.StateRenewClaim | pb.StateComplete | pb.StateRelease) -> None:
         super().__init__(request.key, request.id)
         self.token = check_integer("token", request.token, 1)

@@ -24,6 +24,8 @@ class AcquireLease(Operation):
 
 @rule(pb.StateRenewLease)
 class RenewLease(Operation):
+    brief = True
+
     def __init__(self, request: pb.StateRenewLease) -> None:
         self.lease = leases.Fence(request.lease, check_namespace(request.namespace))
         self.ttl = leases.hold_of(request.ttl)
@@ -36,6 +38,8 @@ class RenewLease(Operation):
 
 @rule(pb.StateReleaseLease)
 class ReleaseLease(Operation):
+    brief = True
+
     def __init__(self, request: pb.StateReleaseLease) -> None:
         self.lease = leases.Fence(request.lease, check_namespace(request.namespace))
         self.names = [self.lease.name]

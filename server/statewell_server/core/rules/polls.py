@@ -49,6 +49,8 @@ class FindHandled(OnIds, Query):
 
 @rule(pb.StateRecordHandled)
 class RecordHandled(OnIds):
+    brief = True
+
     def __init__(self, request: pb.StateRecordHandled) -> None:
         super().__init__(names.POLL, request.key, [item.id for item in request.items])
         self.cursors = [item.cursor_json for item in request.items]
@@ -67,6 +69,8 @@ class RecordHandled(OnIds):
 
 @rule(pb.StateTrimHandled)
 class TrimHandled(Operation):
+    brief = True
+
     def __init__(self, request: pb.StateTrimHandled) -> None:
         self.set = IdSet(names.POLL + check_name("key", request.key))
         self.since = cursors.parse(_json.check(request.since_json, "since"), request.cursor_kind)

@@ -68,6 +68,8 @@ class _Sighting(OnIds):
 
 @rule(pb.StateSeen)
 class Seen(_Sighting):
+    brief = True
+
     def __init__(self, request: pb.StateSeen) -> None:
         super().__init__(request, [request.id])
 
@@ -88,6 +90,8 @@ class SeenMany(_Sighting):
 
 @rule(pb.StateForget)
 class Forget(OnIds):
+    brief = True
+
     def __init__(self, request: pb.StateForget) -> None:
         super().__init__(names.SET, request.key, request.ids)
 

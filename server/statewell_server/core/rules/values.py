@@ -41,6 +41,8 @@ class Get(Query):
 
 @rule(pb.StateSet)
 class Set(Operation):
+    brief = True
+
     def __init__(self, request: pb.StateSet) -> None:
         self.key = check_name("key", request.key)
         self.value = _json.check(request.value_json)
@@ -58,6 +60,8 @@ class Set(Operation):
 
 @rule(pb.StateDelete)
 class Delete(Operation):
+    brief = True
+
     def __init__(self, request: pb.StateDelete) -> None:
         self.key = check_name("key", request.key)
         self.expected_version = _expected_version(request)
@@ -74,6 +78,8 @@ class Delete(Operation):
 
 @rule(pb.StateIncrement)
 class Increment(Operation):
+    brief = True
+
     def __init__(self, request: pb.StateIncrement) -> None:
         self.key = check_name("key", request.key)
         self.by = request.by if request.HasField("by") else 1

@@ -6,9 +6,12 @@ import contextlib
 import re
 import socket
 import time
+from collections.abc import Sequence
 from typing import Any
 
 import psycopg
+from psycopg import pq
+from psycopg.adapt import Transformer
 from psycopg.conninfo import conninfo_attempts, conninfo_to_dict
 from psycopg.errors import ConnectionTimeout, Diagnostic
 
@@ -48,6 +51,25 @@ class Connection(psycopg.Connection[Any]):
         super().__init__(*args, **kwargs)
         # libpq may close its descriptor at any moment, and the number may then go to another socket.
         self._socket = socket.socket(fileno=socket.dup(self.fileno()))
+        self._loaders: dict[bytes, Transformer] = {}
+
+    def call(self, statement: bytes, arguments: Sequence[str | None]) -> list[Any]:
+        """The rows of a statement with $n parameters, for a fraction of a cursor's cost.
+
+        libpq does the waiting, so the thread needs the interpreter back once, and not after each step of the exchange.
+        """
+        encoded = [None if argument is None else argument.encode() for argument in arguments]
+        result = self.pgconn.exec_params(statement, encoded, result_format=pq.Format.BINARY)
+        if result.status != pq.ExecStatus.TUPLES_OK:
+            if self.broken:
+                raise psycopg.OperationalError(result.get_error_message())
+            raise psycopg.errors.error_from_result(result)
+        known = statement in self._loaders
+        loader = self._loaders[statement] if known else self._loaders.setdefault(statement, Transformer(self))
+        loader.set_pgresult(result, set_loaders=not known)
+        rows = loader.load_rows(0, result.ntuples, tuple)
+        result.clear()
+        return rows
 
     def cut(self, cause: str) -> None:
         """Fails the statement that another thread is waiting for."""

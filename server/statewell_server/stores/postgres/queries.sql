@@ -22,10 +22,10 @@ SELECT coalesce(max(version), 0) FROM statewell.format;
 INSERT INTO statewell.format (version) VALUES (%s);
 
 -- read: the first half of a round.
-SELECT * FROM statewell.read(%s, %s, %s, %s);
+SELECT * FROM statewell.read($1, $2, $3, $4);
 
 -- commit: the second half of a round.
-SELECT statewell.commit(%s, %s, %s, %s::int, %s, %s, %s, %s, %s, %s, %s, %s);
+SELECT statewell.commit($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12);
 
 -- lock_namespace: wait a little for a namespace, and let Postgres end us if we freeze while we hold it.
 WITH limits AS MATERIALIZED (

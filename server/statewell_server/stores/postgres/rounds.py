@@ -3,23 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
 
 import msgspec
 import psycopg
 
 from statewell_server.core.rows import Commit, Page, Row, Snapshot, Wanted
 from statewell_server.stores import base
+from statewell_server.stores.postgres.dialer import Connection
 
 SQL = base.statements(__package__)
 
+_READ, _COMMIT = SQL["read"].encode(), SQL["commit"].encode()
 _NAMESPACE, _BY_NAME = -1, 0
 
 
 class PostgresRounds:
     """Raises psycopg's errors, which the store translates."""
 
-    def __init__(self, connection: psycopg.Connection[Any]) -> None:
+    def __init__(self, connection: Connection) -> None:
         self._connection = connection
 
     def read(self, wanted: Mapping[str, Wanted]) -> dict[str, Snapshot]:
@@ -31,7 +32,7 @@ class PostgresRounds:
             _texts([name for want in wants for name in want.names]),
             msgspec.json.encode([(owner, *scan) for owner, scan in scans]).decode() if scans else None,
         )
-        found = self._connection.execute(SQL["read"], arguments).fetchall()
+        found = self._connection.call(_READ, arguments)
 
         snapshots = [Snapshot(0, 0, {}, {}) for _ in wants]
         scanned: list[list[str]] = [[] for _ in scans]
@@ -61,7 +62,7 @@ class PostgresRounds:
             _texts(namespaces),
             _numbers([commit.expected for commit in ordered]),
             _numbers([commit.revision for commit in ordered]),
-            sum(len(commit.inserts) for commit in ordered),
+            str(sum(len(commit.inserts) for commit in ordered)),
             _owners((len(commit.inserts) for commit in ordered), (len(commit.upserts) for commit in ordered)),
             _texts([name for group in groups for name in group]),
             _texts([row.value for row in rows]),
@@ -71,7 +72,7 @@ class PostgresRounds:
             _owners(len(commit.deletes) for commit in ordered),
             _texts([name for commit in ordered for name in commit.deletes]),
         )
-        [(won,)] = self._connection.execute(SQL["commit"], arguments).fetchall()
+        [(won,)] = self._connection.call(_COMMIT, arguments)
         return {namespace for namespace, held in zip(namespaces, won, strict=True) if held}
 
 
