@@ -78,10 +78,10 @@ def test_sweeper_runs_by_itself_and_leaves_nothing_behind(new_store):
         state.seen_many("b", range(2500))
         state.delete("b")
         server.clock.advance("2h")
-        wait_until(lambda: postgres.execute(url, "SELECT name FROM statewell.rows WHERE name = 'vk'") == [])
+        wait_until(lambda: postgres.execute(url, "SELECT key FROM statewell.rows WHERE key = '7:defaultvk'") == [])
         server.clock.advance("61d")
         # The heads of the two sets, and the mark of how far the log has been cut.
-        wait_until(lambda: len(postgres.execute(url, "SELECT name FROM statewell.rows")) == 3)
+        wait_until(lambda: len(postgres.execute(url, "SELECT key FROM statewell.rows")) == 3)
         assert metric(server, "statewell_swept_rows_total") >= 5000
 
 

@@ -16,7 +16,7 @@ from statewell_server.stores import base
 from statewell_server.stores.base import LockBusy, PoolUse, Rounds, StoreError, StoreMisconfigured, Usage
 from statewell_server.stores.postgres.dialer import Connection, Dialer, cause_of
 from statewell_server.stores.postgres.pool import Disconnected, Pool
-from statewell_server.stores.postgres.rounds import SQL, PostgresRounds
+from statewell_server.stores.postgres.rounds import SQL, PostgresRounds, key_prefix, split_key
 from statewell_server.stores.postgres.watchdog import PATROL_SECONDS, Watchdog
 
 T = TypeVar("T")
@@ -79,7 +79,8 @@ class PostgresStore:
 
     def expired(self, now: int, limit: int, max_bytes: int) -> dict[str, list[str]]:
         names: dict[str, list[str]] = {}
-        for namespace, name in self._select("expired", now, limit, max_bytes):
+        for (key,) in self._select("expired", now, limit, max_bytes):
+            namespace, name = split_key(key)
             names.setdefault(namespace, []).append(name)
         return names
 
@@ -87,7 +88,8 @@ class PostgresStore:
         return [name for (name,) in self._select("namespaces", after, limit)]
 
     def usage(self, namespace: str) -> dict[str, Usage]:
-        return {space: Usage(*sums) for space, *sums in self._select("usage", namespace, seconds=_USAGE_SECONDS)}
+        found = self._select("usage", *[key_prefix(namespace)] * 3, seconds=_USAGE_SECONDS)
+        return {space: Usage(*sums) for space, *sums in found}
 
     def pool_use(self) -> PoolUse:
         return self._pool.use()

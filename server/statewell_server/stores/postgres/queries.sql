@@ -22,7 +22,7 @@ SELECT coalesce(max(version), 0) FROM statewell.format;
 INSERT INTO statewell.format (version) VALUES (%s);
 
 -- read: the first half of a round.
-SELECT * FROM statewell.read($1, $2, $3, $4);
+SELECT * FROM statewell.read($1, $2, $3);
 
 -- commit: the second half of a round.
 SELECT statewell.commit($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12);
@@ -40,10 +40,10 @@ WHERE backend_xid = (SELECT xmax FROM statewell.namespaces WHERE name = %s)
   AND wait_event_type = 'Client' AND query_start < clock_timestamp() - interval '2.5s';
 
 -- expired: the rows that are longest past their time, up to a total size.
-SELECT namespace, name FROM (
-    SELECT namespace, name, sum(size) OVER (ROWS UNBOUNDED PRECEDING) - size AS bytes_before
+SELECT key FROM (
+    SELECT key, sum(size) OVER (ROWS UNBOUNDED PRECEDING) - size AS bytes_before
     FROM (
-        SELECT namespace, name, octet_length(value) AS size FROM statewell.rows
+        SELECT key, octet_length(value) AS size FROM statewell.rows
         WHERE expires_at > 0 AND expires_at <= %s ORDER BY expires_at LIMIT %s
     ) AS oldest
 ) AS measured WHERE bytes_before < %s;
@@ -53,4 +53,7 @@ SELECT name FROM statewell.namespaces WHERE name > %s AND revision > 0 ORDER BY 
 
 -- usage: a namespace's rows and bytes in each key space.
 SELECT left(name, 1), count(*), sum(octet_length(name) + octet_length(value))::bigint
-FROM statewell.rows WHERE namespace = %s GROUP BY 1;
+FROM (
+    SELECT substr(key, length(%s) + 1) AS name, value FROM statewell.rows
+    WHERE key > %s AND key < %s || chr(1114111)
+) AS own GROUP BY 1;

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence, Sized
 
 import msgspec
 import psycopg
@@ -14,7 +14,20 @@ from statewell_server.stores.postgres.dialer import Connection
 SQL = base.statements(__package__)
 
 _READ, _COMMIT = SQL["read"].encode(), SQL["commit"].encode()
-_NAMESPACE, _BY_NAME = -1, 0
+_NAMESPACE, _BY_KEY = -1, 0
+# Fewer new rows than this are cheaper to send with the upserts than in a statement of their own.
+_FEWEST_INSERTS = 16
+
+
+def key_prefix(namespace: str) -> str:
+    """What a row's name follows in its key."""
+    return f"{len(namespace)}:{namespace}"
+
+
+def split_key(key: str) -> tuple[str, str]:
+    length, _, rest = key.partition(":")
+    end = int(length)
+    return rest[:end], rest[end:]
 
 
 class PostgresRounds:
@@ -24,53 +37,52 @@ class PostgresRounds:
         self._connection = connection
 
     def read(self, wanted: Mapping[str, Wanted]) -> dict[str, Snapshot]:
-        wants = wanted.values()
-        scans = [(owner, scan) for owner, want in enumerate(wants, 1) for scan in want.scans]
+        scans = [(namespace, scan) for namespace, want in wanted.items() for scan in want.scans]
+        ranges = [(key_prefix(n) + s.after, key_prefix(n) + s.before, s.limit, s.max_bytes) for n, s in scans]
         arguments = (
             _texts(list(wanted)),
-            _owners(len(want.names) for want in wants),
-            _texts([name for want in wants for name in want.names]),
-            msgspec.json.encode([(owner, *scan) for owner, scan in scans]).decode() if scans else None,
+            _keys((namespace, want.names) for namespace, want in wanted.items()),
+            msgspec.json.encode(ranges).decode() if scans else None,
         )
-        found = self._connection.call(_READ, arguments)
-
-        snapshots = [Snapshot(0, 0, {}, {}) for _ in wants]
-        scanned: list[list[str]] = [[] for _ in scans]
-        for part, owner, name, value, meta, version, expires_at in found:
-            snapshot = snapshots[owner - 1]
+        snapshots = {namespace: Snapshot(0, 0, {}, {}) for namespace in wanted}
+        pages = [Page([], cut_short=False) for _ in scans]
+        for part, key, value, meta, version, expires_at in self._connection.call(_READ, arguments):
             if part == _NAMESPACE:
                 # A demoted primary still answers reads, and its answers grow stale.
                 if meta == "on":
                     raise psycopg.errors.ReadOnlySqlTransaction("the server is read-only")
-                snapshot.revision, snapshot.now = version, expires_at
-                continue
-            if name:
-                snapshot.rows[name] = Row(value, meta, version, expires_at)
-            if part != _BY_NAME:
-                scanned[part - 1].append(name)
-        for (owner, scan), names in zip(scans, scanned, strict=True):
-            cut_short = names[-1:] == [""]
-            snapshots[owner - 1].pages[scan] = Page(names[:-1] if cut_short else names, cut_short)
-        return dict(zip(wanted, snapshots, strict=True))
+                snapshots[key].revision, snapshots[key].now = version, expires_at
+            elif not key:
+                pages[part - 1] = pages[part - 1]._replace(cut_short=True)
+            else:
+                namespace, name = split_key(key)
+                snapshots[namespace].rows[name] = Row(value, meta, version, expires_at)
+                if part != _BY_KEY:
+                    pages[part - 1].names.append(name)
+        for (namespace, scan), page in zip(scans, pages, strict=True):
+            snapshots[namespace].pages[scan] = page
+        return snapshots
 
     def commit(self, commits: Mapping[str, Commit]) -> set[str]:
         namespaces = sorted(commits)
         ordered = [commits[namespace] for namespace in namespaces]
-        groups = [commit.inserts for commit in ordered] + [commit.upserts for commit in ordered]
-        rows = [row for group in groups for row in group.values()]
+        inserts, upserts = [commit.inserts for commit in ordered], [commit.upserts for commit in ordered]
+        deletes = [commit.deletes for commit in ordered]
+        rows = [row for group in inserts + upserts for row in group.values()]
+        new_rows = sum(map(len, inserts))
         arguments = (
             _texts(namespaces),
             _numbers([commit.expected for commit in ordered]),
             _numbers([commit.revision for commit in ordered]),
-            str(sum(len(commit.inserts) for commit in ordered)),
-            _owners((len(commit.inserts) for commit in ordered), (len(commit.upserts) for commit in ordered)),
-            _texts([name for group in groups for name in group]),
+            str(new_rows if new_rows >= _FEWEST_INSERTS else 0),
+            _owners(inserts, upserts),
+            _keys(zip(namespaces * 2, inserts + upserts, strict=True)),
             _texts([row.value for row in rows]),
             _texts([row.meta for row in rows]),
             _numbers([row.version for row in rows]),
             _numbers([row.expires_at for row in rows]),
-            _owners(len(commit.deletes) for commit in ordered),
-            _texts([name for commit in ordered for name in commit.deletes]),
+            _owners(deletes),
+            _keys(zip(namespaces, deletes, strict=True)),
         )
         [(won,)] = self._connection.call(_COMMIT, arguments)
         return {namespace for namespace, held in zip(namespaces, won, strict=True) if held}
@@ -83,7 +95,7 @@ class PostgresRounds:
 def _texts(texts: Sequence[str]) -> str:
     if not texts:
         return "{}"
-    escaped = "\0".join(texts).replace("\\", "\\\\").replace('"', '\\"')  # No text contains NUL.
+    escaped = "\0".join(texts).replace("\\", "\\\\").replace('"', '\\"')  # NUL is in no text, so it can part them.
     return '{"' + escaped.replace("\0", '","') + '"}'
 
 
@@ -91,7 +103,13 @@ def _numbers(numbers: Sequence[int]) -> str:
     return "{" + msgspec.json.encode(numbers)[1:-1].decode() + "}"
 
 
-def _owners(*runs: Iterable[int]) -> str:
-    """For each run of counts: 1 as often as its first count says, then 2 as often as its second, and so on."""
-    owners = "".join(f"{owner}," * count for counts in runs for owner, count in enumerate(counts, 1))
+def _keys(groups: Iterable[tuple[str, Collection[str]]]) -> str:
+    """The keys of the names in each namespace."""
+    prefixed = ((key_prefix(namespace), names) for namespace, names in groups if names)
+    return _texts([prefix + f"\0{prefix}".join(names) for prefix, names in prefixed])
+
+
+def _owners(*runs: Iterable[Sized]) -> str:
+    """For each run of groups: 1 for each member of its first group, then 2 for each of its second, and so on."""
+    owners = "".join(f"{owner}," * len(group) for groups in runs for owner, group in enumerate(groups, 1))
     return "{" + owners[:-1] + "}"

@@ -6,11 +6,11 @@ CREATE TABLE statewell.namespaces (
 CREATE TABLE statewell.rows (
     version    bigint NOT NULL,
     expires_at bigint NOT NULL,  -- Microseconds since the epoch, or 0 for never.
-    namespace  text COLLATE "C" NOT NULL,
-    name       text COLLATE "C" NOT NULL,
+    -- The namespace's length, a colon, the namespace, and the row's name, as in "6:ordersvconfig".
+    -- One column is markedly cheaper to look up and to insert than two.
+    key        text COLLATE "C" PRIMARY KEY,
     meta       text NOT NULL,
-    value      text NOT NULL,
-    PRIMARY KEY (namespace, name)
+    value      text NOT NULL
 ) WITH (
     fillfactor = 85,
     -- Replay records and the change log come and go all the time, however large the rest has grown.
@@ -30,15 +30,13 @@ END $$;
 -- Each half of a round is one call of a function. That is one round trip, and Postgres keeps the plans
 -- of a function without prepared statements, which a pooler in transaction mode would break. The settings
 -- hold those plans to index lookups, even if they were made while the table was still empty.
---
--- Rows are passed column by column, and `owner` is a position in `owner_names`, the namespaces.
 
 -- Being STABLE, all its statements see one snapshot. `part` tells what a row of the result is:
 --   -1  a namespace: `version` is its revision, `expires_at` the clock, and `meta` whether we are read-only
---    0  a row that was wanted by name
---    n  a row of the nth scan, or with no name, the mark that this scan was cut short
-CREATE FUNCTION statewell.read(owner_names text[], owners int[], names text[], scans json)
-RETURNS TABLE (part int, owner int, name text, value text, meta text, version bigint, expires_at bigint)
+--    0  a row that was wanted by key
+--    n  a row of the nth scan, or with no key, the mark that this scan was cut short
+CREATE FUNCTION statewell.read(names text[], keys text[], scans json)
+RETURNS TABLE (part int, key text, value text, meta text, version bigint, expires_at bigint)
 LANGUAGE plpgsql STABLE
 SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off
 AS $$
@@ -48,41 +46,33 @@ DECLARE
     found_bytes bigint;
 BEGIN
     RETURN QUERY
-    SELECT -1, wanted.position::int, '', '', current_setting('transaction_read_only'),
-           coalesce((SELECT n.revision FROM statewell.namespaces n WHERE n.name = wanted.name), 0),
+    SELECT -1, wanted, '', current_setting('transaction_read_only'),
+           coalesce((SELECT revision FROM statewell.namespaces WHERE name = wanted), 0),
            (extract(epoch FROM clock_timestamp()) * 1000000)::bigint
-    FROM unnest(owner_names) WITH ORDINALITY AS wanted (name, position)
+    FROM (SELECT unnest(names) COLLATE "C" AS wanted) AS given
     UNION ALL
-    SELECT 0, wanted.owner, wanted.name, r.value, r.meta, r.version, r.expires_at
-    FROM (SELECT unnest(owners) AS owner, unnest(names) AS name) AS wanted,
-    LATERAL (
-        SELECT * FROM statewell.rows r
-        WHERE r.namespace = owner_names[wanted.owner] AND r.name = wanted.name OFFSET 0
-    ) AS r;
+    SELECT 0, r.key, r.value, r.meta, r.version, r.expires_at FROM statewell.rows r WHERE r.key = ANY (keys);
 
     IF scans IS NULL THEN
         RETURN;
     END IF;
     part := 0;
     FOR scan IN
-        SELECT (s->>0)::int AS owner, s->>1 AS above, s->>2 AS below, (s->>3)::int AS max_rows,
-               (s->>4)::bigint AS max_bytes
+        SELECT s->>0 AS above, s->>1 AS below, (s->>2)::int AS max_rows, (s->>3)::bigint AS max_bytes
         FROM json_array_elements(scans) AS s
     LOOP
         part := part + 1;
-        owner := scan.owner;
         found_rows := 0;
         found_bytes := 0;
-        FOR name, value, meta, version, expires_at IN
-            SELECT r.name, r.value, r.meta, r.version, r.expires_at FROM statewell.rows r
-            WHERE r.namespace = owner_names[scan.owner] AND r.name > scan.above AND r.name < scan.below
-            ORDER BY r.name LIMIT scan.max_rows
+        FOR key, value, meta, version, expires_at IN
+            SELECT r.key, r.value, r.meta, r.version, r.expires_at FROM statewell.rows r
+            WHERE r.key > scan.above AND r.key < scan.below ORDER BY r.key LIMIT scan.max_rows
         LOOP
             RETURN NEXT;
             found_rows := found_rows + 1;
             found_bytes := found_bytes + octet_length(value);
             IF found_rows = scan.max_rows OR found_bytes >= scan.max_bytes THEN
-                name := '';
+                key := '';
                 value := '';
                 RETURN NEXT;
                 EXIT;
@@ -91,15 +81,15 @@ BEGIN
     END LOOP;
 END $$;
 
--- Returns, for each namespace, whether its guard held. The first `inserts` rows are known to be absent.
+-- Returns, for each namespace, whether its guard held. Rows come column by column, an `owner` being a
+-- position in `names`. The first `inserts` of them are known to be absent.
 CREATE FUNCTION statewell.commit(
-    owner_names text[], expected bigint[], revisions bigint[], inserts int,
-    owners int[], names text[], texts text[], metas text[], versions bigint[], expiries bigint[],
-    delete_owners int[], delete_names text[]
+    names text[], expected bigint[], revisions bigint[], inserts int,
+    owners int[], keys text[], texts text[], metas text[], versions bigint[], expiries bigint[],
+    delete_owners int[], delete_keys text[]
 ) RETURNS boolean[]
 LANGUAGE plpgsql
-SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off
-SET enable_hashjoin = off SET enable_mergejoin = off
+SET plan_cache_mode = force_generic_plan SET enable_seqscan = off
 AS $$
 DECLARE
     won boolean[];
@@ -110,45 +100,45 @@ BEGIN
     END IF;
 
     -- Namespaces come sorted, so two commits that create the same ones cannot deadlock.
-    FOR i IN 1..cardinality(owner_names) LOOP
-        IF expected[i] = 0 AND NOT EXISTS (SELECT FROM statewell.namespaces WHERE name = owner_names[i]) THEN
-            INSERT INTO statewell.namespaces VALUES (owner_names[i], 0) ON CONFLICT DO NOTHING;
+    FOR i IN 1..cardinality(names) LOOP
+        IF expected[i] = 0 THEN
+            INSERT INTO statewell.namespaces SELECT names[i], 0
+            WHERE NOT EXISTS (SELECT FROM statewell.namespaces WHERE name = names[i]) ON CONFLICT DO NOTHING;
         END IF;
         -- A namespace that is locked counts as lost, so that it holds up none of the others.
         UPDATE statewell.namespaces SET revision = revisions[i] WHERE name = (
             SELECT name FROM statewell.namespaces
-            WHERE name = owner_names[i] AND revision = expected[i] FOR NO KEY UPDATE SKIP LOCKED
+            WHERE name = names[i] AND revision = expected[i] FOR NO KEY UPDATE SKIP LOCKED
         );
         won[i] := FOUND;
     END LOOP;
 
-    IF cardinality(delete_names) > 0 THEN
-        DELETE FROM statewell.rows WHERE ctid = ANY (ARRAY(
-            SELECT (SELECT r.ctid FROM statewell.rows r WHERE r.namespace = owner_names[d.owner] AND r.name = d.name)
-            FROM (SELECT unnest(delete_owners) AS owner, unnest(delete_names) AS name) AS d
-            WHERE won[d.owner]
+    IF cardinality(delete_keys) > 0 THEN
+        DELETE FROM statewell.rows WHERE key = ANY (ARRAY(
+            SELECT key FROM (SELECT unnest(delete_owners) AS owner, unnest(delete_keys) AS key) AS given
+            WHERE won[owner]
         ));
     END IF;
 
     IF inserts > 0 THEN
-        INSERT INTO statewell.rows (namespace, name, value, meta, version, expires_at)
-        SELECT owner_names[owner], name, value, meta, version, expires_at
+        INSERT INTO statewell.rows (key, value, meta, version, expires_at)
+        SELECT key, value, meta, version, expires_at
         FROM (
-            SELECT unnest(owners[:inserts]) AS owner, unnest(names[:inserts]) AS name,
+            SELECT unnest(owners[:inserts]) AS owner, unnest(keys[:inserts]) AS key,
                    unnest(texts[:inserts]) AS value, unnest(metas[:inserts]) AS meta,
                    unnest(versions[:inserts]) AS version, unnest(expiries[:inserts]) AS expires_at
         ) AS given WHERE won[owner];
     END IF;
 
-    IF cardinality(names) > inserts THEN
-        INSERT INTO statewell.rows (namespace, name, value, meta, version, expires_at)
-        SELECT owner_names[owner], name, value, meta, version, expires_at
+    IF cardinality(keys) > inserts THEN
+        INSERT INTO statewell.rows (key, value, meta, version, expires_at)
+        SELECT key, value, meta, version, expires_at
         FROM (
-            SELECT unnest(owners[inserts + 1:]) AS owner, unnest(names[inserts + 1:]) AS name,
+            SELECT unnest(owners[inserts + 1:]) AS owner, unnest(keys[inserts + 1:]) AS key,
                    unnest(texts[inserts + 1:]) AS value, unnest(metas[inserts + 1:]) AS meta,
                    unnest(versions[inserts + 1:]) AS version, unnest(expiries[inserts + 1:]) AS expires_at
         ) AS given WHERE won[owner]
-        ON CONFLICT (namespace, name) DO UPDATE SET
+        ON CONFLICT (key) DO UPDATE SET
             value = excluded.value, meta = excluded.meta, version = excluded.version, expires_at = excluded.expires_at;
     END IF;
 
