@@ -51,7 +51,7 @@ class Connection(psycopg.Connection[Any]):
         super().__init__(*args, **kwargs)
         # libpq may close its descriptor at any moment, and the number may then go to another socket.
         self._socket = socket.socket(fileno=socket.dup(self.fileno()))
-        self._loaders: dict[bytes, Transformer] = {}
+        self._loaders: dict[bytes, psycopg.abc.Transformer] = {}
 
     def call(self, statement: bytes, arguments: Sequence[str | None]) -> list[Any]:
         """The rows of a statement with $n parameters, for a fraction of a cursor's cost.
@@ -64,8 +64,9 @@ class Connection(psycopg.Connection[Any]):
             if self.broken:
                 raise psycopg.OperationalError(result.get_error_message())
             raise psycopg.errors.error_from_result(result)
-        known = statement in self._loaders
-        loader = self._loaders[statement] if known else self._loaders.setdefault(statement, Transformer(self))
+        if not (known := statement in self._loaders):
+            self._loaders[statement] = Transformer(self)
+        loader = self._loaders[statement]
         loader.set_pgresult(result, set_loaders=not known)
         rows = loader.load_rows(0, result.ntuples, tuple)
         result.clear()

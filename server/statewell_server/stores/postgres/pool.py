@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import collections
 import contextlib
+import threading
 import time
 from collections.abc import Iterator
 from typing import Any
@@ -16,6 +18,7 @@ from statewell_server.stores.postgres.watchdog import Watchdog
 
 _WAIT_SECONDS = 3
 _ASK_AGAIN_SECONDS = 0.2
+_KEEP_SECONDS = 0.25
 
 
 class Disconnected(StoreError):
@@ -31,6 +34,10 @@ class Pool:
 
         self._dialer = dialer
         self._watchdog = watchdog
+        self._at_hand: collections.deque[Connection] = collections.deque()
+        """The pool lends in turn, but the backend that has just worked is faster: its caches are warm."""
+        self._keep_until = 0.0
+        self._waiters: set[int] = set()
         self._pool = ConnectionPool[Connection](
             connection_class=Dialled,
             min_size=min(2, size),
@@ -44,13 +51,14 @@ class Pool:
         self._pool.open()
 
     def close(self) -> None:
+        self._hand_back()
         self._pool.close(timeout=_ASK_AGAIN_SECONDS)
 
     def use(self) -> PoolUse:
         stats = self._pool.get_stats()
         size = stats["pool_size"]
         waited = stats.get("requests_wait_ms", 0) / 1000
-        return PoolUse(size, size - stats["pool_available"], stats["requests_waiting"], waited)
+        return PoolUse(size, size - stats["pool_available"] - len(self._at_hand), stats["requests_waiting"], waited)
 
     @contextlib.contextmanager
     def connection(self, seconds: float, *, writes: bool = False) -> Iterator[Connection]:
@@ -66,11 +74,35 @@ class Pool:
         finally:
             if connection.cut_because or connection.unreplicated:
                 connection.close()
+            self._give_back(connection)
+
+    def _give_back(self, connection: Connection) -> None:
+        # Now and then all go through the pool, which retires those that are old, drained or idle.
+        if self._waiters or connection.closed or time.monotonic() > self._keep_until:
+            self._keep_until = time.monotonic() + _KEEP_SECONDS
+            self._hand_back()
             self._pool.putconn(connection)
+        else:
+            self._at_hand.append(connection)
+
+    def _hand_back(self) -> None:
+        with contextlib.suppress(IndexError):
+            while True:
+                self._pool.putconn(self._at_hand.pop())
 
     def _take(self) -> Connection:
+        with contextlib.suppress(IndexError):
+            return self._at_hand.pop()
+        self._waiters.add(threading.get_ident())
+        try:
+            return self._wait_for_one()
+        finally:
+            self._waiters.remove(threading.get_ident())
+
+    def _wait_for_one(self) -> Connection:
         deadline = time.monotonic() + _WAIT_SECONDS
         while time.monotonic() < deadline:
+            self._hand_back()
             try:
                 return self._pool.getconn(_ASK_AGAIN_SECONDS)
             except PoolClosed:
@@ -88,6 +120,7 @@ class Pool:
             return StoreError(message)  # A connection that is still whole has told us of a rollback.
         in_doubt = writes and connection.broken
         connection.close()
+        self._hand_back()
         self._pool.drain()  # Its siblings lead to the same server.
         if demoted:  # A commit under way there may be waiting for the very standby that was promoted.
             self._watchdog.abandon(connection.host, message)
