@@ -20,7 +20,20 @@ class Raw:
         self.text = text
 
 
-decode: Callable[[str], Any] = json.JSONDecoder().decode
+def _decoding(decoder: json.JSONDecoder) -> Callable[[str], Any]:
+    """`decoder.decode`, without its two searches for white space where there is none."""
+
+    def decode(text: str) -> Any:
+        if text[:1] not in " \t\r\n":
+            value, end = decoder.raw_decode(text)
+            if end == len(text):
+                return value
+        return decoder.decode(text)
+
+    return decode
+
+
+decode = _decoding(json.JSONDecoder())
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _INTEGER_BOUND = 10**MAX_NUMBER_DIGITS
@@ -78,7 +91,7 @@ def check(text: str, what: str = "value") -> str:
     """Returns `text` if it is JSON within the limits, and raises InvalidArgument if not."""
     _check_size(text, what)
     try:
-        if text.count("[") + text.count("{") > MAX_VALUE_DEPTH:
+        if len(text) > MAX_VALUE_DEPTH and text.count("[") + text.count("{") > MAX_VALUE_DEPTH:
             _check_depth(text)
         _parse_strictly(text)
     except json.JSONDecodeError as error:
@@ -118,6 +131,6 @@ def _refuse_constant(name: str) -> NoReturn:
     raise _Unfit(f"contains {name}, which is not JSON; send null or a string")
 
 
-_parse_strictly = json.JSONDecoder(
-    parse_int=_check_number, parse_float=_check_number, parse_constant=_refuse_constant
-).decode
+_parse_strictly = _decoding(
+    json.JSONDecoder(parse_int=_check_number, parse_float=_check_number, parse_constant=_refuse_constant)
+)

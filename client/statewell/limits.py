@@ -37,6 +37,8 @@ RESEND_SECONDS = 300
 
 def check_name(what: str, text: str, max_bytes: int = MAX_KEY_BYTES) -> str:
     """Returns a key, id or the like, if it is non-empty Unicode without NUL and short enough."""
+    if type(text) is str and text.isascii() and 0 < len(text) <= max_bytes and "\0" not in text:
+        return text
     if not isinstance(text, str):
         raise InvalidArgument(f"{what} must be a string, not {type(text).__name__}")
     if not text:

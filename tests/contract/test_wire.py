@@ -136,6 +136,15 @@ def test_request_id_of_another_request_is_refused(stub, namespace):
     assert stub.Seen(pb.StateSeen(key="s", id="b", namespace=namespace)).was_new
 
 
+def test_request_ids_that_look_alike_keep_their_own_answers(stub, namespace):
+    ids = ["r", "r0", "r1", "r-", "rx", "0", "r\n0 ", "r00"]
+    requests = [(stub.Increment, pb.StateIncrement(key="n", namespace=namespace, request_id=id)) for id in ids]
+    requests.append((stub.Advance, pb.StateAdvance(key="c", value_json="1", namespace=namespace, request_id="r2")))
+    answers = [rpc(request) for rpc, request in requests]
+    assert [answer.value for answer in answers[:-1]] == list(range(1, len(ids) + 1))
+    assert [rpc(request) for rpc, request in requests] == answers
+
+
 def test_empty_namespace_means_default(stub, namespace):
     stub.Set(pb.StateSet(key=namespace, value_json="1"))
     assert stub.Get(pb.StateGet(key=namespace, namespace="default")).found

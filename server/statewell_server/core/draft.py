@@ -113,7 +113,7 @@ class Draft:
         if not self._journal and self.revision == self.stored_revision:
             return None
         commit = Commit(self.stored_revision, max(self.revision, self.stored_revision + 1), {}, {}, [])
-        for name in dict(self._journal):
+        for name in sorted(dict(self._journal)):  # An index takes them faster in order.
             row, stored = self._rows[name], self._stored.get(name, _UNREAD)
             if row is not None:
                 (commit.inserts if stored is None else commit.upserts)[name] = row
