@@ -1,6 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
+# Tests start hundreds of interpreters, and each would compile the project again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: run test lint generate bench faults
 
 run: .venv/.run  ## Start a server on the embedded store
