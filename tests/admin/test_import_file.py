@@ -3,7 +3,8 @@ import gzip
 import io
 import json
 import re
-import tracemalloc
+import subprocess
+import sys
 
 import pytest
 from hypothesis import given, settings
@@ -103,14 +104,19 @@ def test_a_file_cut_at_any_byte_is_refused():
 
 
 def test_reading_takes_no_more_memory_for_a_longer_file():
-    def peak(count):
-        file = io.BytesIO(export_of(NAMESPACE, *(VALUE | {"key": str(n)} for n in range(count))).encode())
+    # In a process of its own, since tracemalloc would count the threads of this one's servers too.
+    program = """if True:
+        import sys, tracemalloc
+        from statewell_server.cli import export_file
         tracemalloc.start()
-        try:
-            assert sum(1 for _ in export_file.records(file)) == count + 1
-            return tracemalloc.get_traced_memory()[1]
-        finally:
-            tracemalloc.stop()
+        print(sum(1 for _ in export_file.records(sys.stdin.buffer)), tracemalloc.get_traced_memory()[1])
+    """
+
+    def peak(count):
+        file = export_of(NAMESPACE, *(VALUE | {"key": str(n)} for n in range(count))).encode()
+        records, size = map(int, subprocess.check_output([sys.executable, "-c", program], input=file).split())
+        assert records == count + 1
+        return size
 
     assert peak(3000) < peak(10) + 100_000
 
