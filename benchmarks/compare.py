@@ -1,5 +1,6 @@
 """Statewell beside etcd, Redis and hand-written psycopg: each in turn, round after round."""
 
+import asyncio
 import contextlib
 import sys
 from collections import defaultdict
@@ -13,6 +14,7 @@ from tests.support.processes import ServerProcess
 OURS, OURS_ON_REDIS = "Statewell", "Statewell on Redis"
 UNARY, EMPTY = "unary `Set`, 64 callers (h2load)", "an empty handler"
 REPLICAS, ONE = "`set`, 64 threads over two replicas", "one replica"
+ASYNCIO = ("`set`, 64 coroutines", "`get`, 64 coroutines")
 
 TARGETS = [
     (workloads.SET, "etcd", 2.5),
@@ -54,6 +56,8 @@ def run(rounds, seconds, chart_path):
                 # Whoever goes next inherits some background work, so the order is reversed each round.
                 for name in names[::-1] if number % 2 else names:
                     samples[work][name].append(measure(contenders[name], seconds))
+            for work, sample in zip(ASYNCIO, asyncio.run(workloads.with_asyncio(first.address, seconds)), strict=True):
+                samples[work][OURS].append(sample)
             samples[UNARY][OURS].append(unary.h2load(first.address, seconds, contenders[OURS].client))
             samples[UNARY][EMPTY].append(unary.h2load(empty, seconds))
             samples[REPLICAS][ONE].append(workloads.writes(replicas[:1], seconds))
@@ -89,6 +93,6 @@ def _report(samples, names):
             [heading, *names], [[work, *(cell(samples[work][name]) for name in names)] for work in workloads.WORKLOADS]
         )
     shares = [min(sum(s.calls[::2]), sum(s.calls[1::2])) / sum(s.calls) for s in samples[REPLICAS][OURS]]
-    over_two, one_by_one = latency(samples[REPLICAS][OURS]), latency(samples[UNARY][OURS])
-    print(f"Over two replicas, the slower one served at least {min(shares):.0%} of the calls in every round,")
-    print(f"and p50 / p99 were {over_two} ms. For unary `Set` they were {one_by_one} ms.\n")
+    others = [[work, rate(samples[work][OURS]), latency(samples[work][OURS])] for work in (*ASYNCIO, UNARY, REPLICAS)]
+    table(["Statewell alone", "per second", "p50 / p99, ms"], others)
+    print(f"Of two replicas, the slower served at least {min(shares):.0%} of the calls in every round.\n")

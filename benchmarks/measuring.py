@@ -1,5 +1,6 @@
 """Runs calls in closed loops, and sums up rounds of that."""
 
+import asyncio
 import statistics
 import time
 from dataclasses import dataclass
@@ -36,6 +37,21 @@ def closed_loop(threads, seconds, call, weight=1):
     by_thread = together(threads, loop)
     latencies = [latency for latencies in by_thread for latency in latencies]
     return sample_of(latencies, len(latencies) * weight / seconds, list(map(len, by_thread)))
+
+
+async def closed_loop_of_tasks(tasks, seconds, call):
+    """As `closed_loop`, for coroutines."""
+    start = time.perf_counter() + WARM_UP_SECONDS
+    end, latencies = start + seconds, []
+
+    async def loop(task):
+        while (before := time.perf_counter()) < end:
+            await call(task)
+            if start <= (after := time.perf_counter()) < end:
+                latencies.append(after - before)
+
+    await asyncio.gather(*map(loop, range(tasks)))
+    return sample_of(latencies, len(latencies) / seconds, [])
 
 
 def sample_of(latencies, per_second, calls):

@@ -3,7 +3,8 @@
 import os
 import random
 
-from benchmarks.measuring import closed_loop
+import statewell
+from benchmarks.measuring import closed_loop, closed_loop_of_tasks
 from tests.support.processes import together
 
 KEYS = 10_000
@@ -67,6 +68,24 @@ def compare_and_set(system, seconds):
         assert system.replace("shared", key, last[key], version), "a compare-and-set failed without a rival"
 
     return closed_loop(THREADS, seconds, swap)
+
+
+async def with_asyncio(address, seconds):
+    """Writes and then reads, from as many coroutines as the others have threads."""
+    async with statewell.aio.Client(address, namespace="shared") as client:
+        last = {}
+
+        async def write(task):
+            key = own_key(task, KEYS)
+            last[key] = value_of(key, random.random())
+            await client.set(key, last[key])
+
+        async def read(_):
+            key = f"k{random.randrange(KEYS)}"
+            value = (await client.get(key)).value
+            assert value == last[key] if key in last else value.startswith(f"{key}:"), "a read was wrong"
+
+        return [await closed_loop_of_tasks(THREADS, seconds, call) for call in (write, read)]
 
 
 def new_ids(count):
