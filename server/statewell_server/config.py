@@ -26,9 +26,18 @@ class Address(NamedTuple):
     @classmethod
     def parse(cls, text: str, flag: str) -> Address:
         match = re.fullmatch(r"(?:\[([0-9a-fA-F:.]+)\]|([\w.-]+)):([0-9]{1,5})", text, re.ASCII)
-        if not match or int(match[3]) > 65535:
+        if not match or int(match[3]) > 65535 or not is_well_formed(match[1] or match[2]):
             raise InvalidArgument(f"{flag} {quoted(text)} is not HOST:PORT, as in 127.0.0.1:7411")
         return cls(match[1] or match[2], int(match[3]))
+
+
+def is_well_formed(host: str) -> bool:
+    """Python's resolver raises UnicodeError, and not OSError, if a part between dots is empty or too long."""
+    try:
+        host.encode("idna")
+    except UnicodeError:
+        return False
+    return True
 
 
 def is_loopback(host: str) -> bool:

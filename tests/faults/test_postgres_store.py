@@ -134,6 +134,7 @@ def test_an_exhausted_pool_names_the_flag(url, opened):
         "postgresql://user:sec/ret@127.0.0.1/db",
         "postgresql://user:sec%ret@127.0.0.1/db",
         "postgresql://user:secret@127.0.0.1:port/db",
+        "postgresql://user:secret@127.0.0..1/db",
         "postgresql://user:secret@127.0.0.1/db?no_such_option=1",
     ],
 )

@@ -58,6 +58,7 @@ def step(expected, **rows):
         ("redis://user:1#hunter2@127.0.0.1", "percent-encoded"),
         ("redis://hunter2@127.0.0.1", "USER:PASSWORD"),
         ("redis://", "malformed"),
+        ("redis://:hunter2@127.0.0..1", "malformed"),
         ("redis://user:1?hunter2=x@127.0.0.1", "unknown option"),
         ("redis://127.0.0.1:1,127.0.0.1:2", "redis+cluster://"),
         ("redis+cluster://127.0.0.1/1", "prefix="),

@@ -15,6 +15,7 @@ from psycopg.adapt import Transformer
 from psycopg.conninfo import conninfo_attempts, conninfo_to_dict
 from psycopg.errors import ConnectionTimeout, Diagnostic
 
+from statewell_server.config import is_well_formed
 from statewell_server.stores.base import StoreMisconfigured
 
 # The URL may override these.
@@ -141,8 +142,10 @@ def cause_of(error: psycopg.Error) -> str:
 def _parse(url: str) -> dict[str, Any]:
     with contextlib.suppress(psycopg.Error, UnicodeError):  # Their messages quote the URL, password and all.
         given: dict[str, Any] = conninfo_to_dict(url)
+        hosts, ports, database = (given.get(name, "") for name in ("host", "port", "dbname"))
         # A bare @ or / spills the rest of a password into these, which are shown in logs.
-        if "@" not in given.get("host", "") + given.get("dbname", "") and _PORTS.fullmatch(given.get("port", "")):
+        spilt = "@" in hosts + database or not _PORTS.fullmatch(ports)
+        if not spilt and all(host.startswith("/") or is_well_formed(host) for host in hosts.split(",")):
             return given
     raise StoreMisconfigured(
         "the Postgres URL is malformed; write postgresql://USER:PASSWORD@HOST:PORT/DATABASE, "
