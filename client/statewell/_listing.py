@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from datetime import UTC
-from typing import Literal
+from typing import Any, Literal
 
 from statewell import _json
 from statewell._calls import entry_of
@@ -53,7 +53,12 @@ def change_of(change: pb.Change) -> Change:
 
 async def history(session: Session, key: str, *, namespace: str | None = None) -> list[Change]:
     """The key's recent changes, newest first: by default its last 20, for up to 30 days."""
-    request, changes = pb.StateHistory(key=check_name("key", key)), list[Change]()
+    return await all_changes(session, pb.StateHistory(key=check_name("key", key)), namespace)
+
+
+async def all_changes(session: Session, request: Any, namespace: str | None) -> list[Change]:
+    """Every page of a key's or a sync's history."""
+    changes: list[Change] = []
     while True:
         page = await session.send(request, namespace)
         changes += map(change_of, page.changes)

@@ -52,14 +52,13 @@ class Renewal:
         asked_at = time.monotonic()
         try:
             finish(self._session.transport.call(BLOCKING, copy.copy(self._request), self._seconds / 3))
-        except StatewellError as error:
-            if not isinstance(error, Unavailable | Overloaded):
-                return self.give_up()
+        except (Unavailable, Overloaded):
             _scheduler.postpone(self, time.monotonic() + self._seconds / 30)
+        except StatewellError:
+            self.give_up()
         else:
             self._safe_until = asked_at + self._seconds
             _scheduler.postpone(self, asked_at + self._seconds / 3)
-        return None
 
 
 class _Scheduler:

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from statewell import _events, _json
 from statewell._events import Direction, Outgoing
-from statewell._listing import change_of
+from statewell._listing import all_changes
 from statewell._methods import awaitable, blocking
 from statewell._session import Session
 from statewell.limits import check_integer, check_name
@@ -87,13 +87,7 @@ async def history(
     session: Session, sync_unit: str, direction: Direction = "extraction", *, namespace: str | None = None
 ) -> list[Change]:
     """The document's recent changes, newest first."""
-    request, changes = pb.SyncHistoryRequest(**addressed(sync_unit, direction)), list[Change]()
-    while True:
-        page = await session.send(request, namespace)
-        changes += map(change_of, page.changes)
-        if not page.next_before_version:
-            return changes
-        request.before_version = page.next_before_version
+    return await all_changes(session, pb.SyncHistoryRequest(**addressed(sync_unit, direction)), namespace)
 
 
 async def put(

@@ -60,6 +60,13 @@ class IdSet:
         self.send_sweeper(draft)
         return True
 
+    def keep_all(self, draft: Draft) -> None:
+        """Stops the sweeper from dropping a poller's ids until its next run has said how far back it looks."""
+        head = self.head(draft)
+        if head.since:
+            head.since = head.kind = ""
+            self.save(draft, head)
+
     def send_sweeper(self, draft: Draft, after_id: str = "", due: int = 0) -> None:
         # The sweeper looks for rows past their time, so a chore is born that way.
         draft.put(names.pair(names.CHORE, self.name, after_id), Row("", expires_at=due or draft.now))

@@ -61,3 +61,13 @@ def compact(draft: Draft, version: int) -> None:
     """Refuses watches from before `version`."""
     if version > compacted(draft):
         draft.put(names.COMPACTED, Row("", "", version))
+
+
+def skip_lost_versions(draft: Draft, known: int = 0) -> None:
+    """Moves past `known`, and past every version that another copy of the namespace can have given out.
+
+    No namespace uses a million versions a second, so the clock in microseconds is ahead of them all. The
+    operation must have asked for names.COMPACTED.
+    """
+    draft.revision = max(draft.revision, draft.now, known)
+    compact(draft, draft.next_version())

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from statewell import durations
-from statewell.limits import MAX_MESSAGE_BYTES
+from statewell.limits import MAX_MESSAGE_BYTES, MAX_PAGE_ENTRIES, check_integer, check_name
 from statewell_server.core.access import Role
 from statewell_server.core.draft import Draft
 from statewell_server.core.rows import Scan
@@ -64,6 +64,15 @@ def micros(duration: str, what: str = "ttl") -> int:
 def timestamp(at: int) -> Timestamp | None:
     """Microseconds since the epoch, for a response. 0 leaves the field unset."""
     return Timestamp(seconds=at // 10**6, nanos=at % 10**6 * 1000) if at else None
+
+
+def check_page_token(token: str, max_bytes: int = MAX_MESSAGE_BYTES) -> str:
+    return token and check_name("page_token", token, max_bytes)
+
+
+def page_size(asked: int) -> int:
+    """0 asks for the largest."""
+    return min(check_integer("page_size", asked, 0) or MAX_PAGE_ENTRIES, MAX_PAGE_ENTRIES)
 
 
 def within_a_page(entries: Iterable[T], texts: Callable[[T], Iterable[str]]) -> Iterator[T]:

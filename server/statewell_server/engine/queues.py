@@ -97,10 +97,8 @@ class Queues:
                     job.outcome = refusal
                     refused.append(job)
                 else:
-                    job.arrived, job.weight = (
-                        now,
-                        request.size + _BYTES_PER_ROW * len(request.operation.names),
-                    )
+                    job.arrived = now
+                    job.weight = request.size + _BYTES_PER_ROW * len(request.operation.names)
                     if in_order:
                         job.follows = key in joined
                         joined.add(key)

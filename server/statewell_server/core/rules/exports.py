@@ -18,10 +18,9 @@ from statewell_server.core import names, syncs, values
 from statewell_server.core.access import Role
 from statewell_server.core.draft import Draft
 from statewell_server.core.idsets import IdSet, live
-from statewell_server.core.operation import Query, rule, timestamp, within_a_page
+from statewell_server.core.operation import Query, check_page_token, rule, timestamp, within_a_page
 from statewell_server.core.rows import Row, Scan
 from statewell_server.core.rules.claims import DONE
-from statewell_server.core.rules.repair import check_page_token
 
 _SPACES = [names.VALUE, names.CLAIM, names.SYNC, names.SET, names.POLL]
 _FOLLOWING = dict(zip(_SPACES, [*_SPACES[1:], ""], strict=True))

@@ -21,7 +21,7 @@ from statewell.limits import (
 )
 from statewell.v1 import admin_pb2 as pb
 from statewell.v1.admin_pb2 import Record
-from statewell_server.core import names, syncs, values
+from statewell_server.core import log, names, syncs, values
 from statewell_server.core.access import Role
 from statewell_server.core.documents import Document
 from statewell_server.core.draft import Draft
@@ -29,7 +29,6 @@ from statewell_server.core.idsets import IdSet, live
 from statewell_server.core.operation import Operation, rule
 from statewell_server.core.rows import Row
 from statewell_server.core.rules.claims import DONE
-from statewell_server.core.rules.repair import keep_handled, skip_lost_versions
 
 # Far beyond what any export holds, and far enough below 64 bits that counting on from there cannot overflow.
 _MAX_VERSION = 2**62
@@ -66,7 +65,7 @@ class _Namespace(_Put):
 
     def apply(self, draft: Draft) -> None:
         # The source may have lived on after the export, and given out versions that the record knows nothing of.
-        skip_lost_versions(draft, self.version)
+        log.skip_lost_versions(draft, self.version)
 
 
 class _Value(_Put):
@@ -129,7 +128,7 @@ class _Handled(_OnId):
         self.cursor = _json.check(record.cursor_json, "cursor_json")
 
     def apply(self, draft: Draft) -> None:
-        keep_handled(draft, self.set)
+        self.set.keep_all(draft)
         head = self.set.head(draft)
         head.count += 1
         draft.put(self.name, Row(self.cursor, "", head.count))

@@ -32,7 +32,7 @@ class BeginPoll(Operation):
             cursor = cursors.parse(self.start, any_text=self.any_text)
             values.put(draft, self.key, cursor.text, 0, cursor.kind)
         else:
-            _keep_from(draft, self.set, "", "")  # A deleted cursor's bound would drop what this run records.
+            self.set.keep_all(draft)  # A deleted cursor's bound would drop what this run records.
             return pb.BeginPollResponse(now=timestamp(draft.now))
         return pb.BeginPollResponse(cursor_json=cursor.text, cursor_kind=cursor.kind, now=timestamp(draft.now))
 
@@ -69,6 +69,8 @@ class RecordHandled(OnIds):
 
 @rule(pb.StateTrimHandled)
 class TrimHandled(Operation):
+    """Lets the sweeper drop the ids whose cursor is below `since`."""
+
     brief = True
 
     def __init__(self, request: pb.StateTrimHandled) -> None:
@@ -77,14 +79,9 @@ class TrimHandled(Operation):
         self.names = [self.set.name]
 
     def apply(self, draft: Draft) -> pb.TrimHandledResponse:
-        _keep_from(draft, self.set, self.since.text, self.since.kind)
+        head = self.set.head(draft)
+        if (head.since, head.kind) != (self.since.text, self.since.kind):
+            head.since, head.kind = self.since.text, self.since.kind
+            self.set.save(draft, head)
+            self.set.send_sweeper(draft)
         return pb.TrimHandledResponse()
-
-
-def _keep_from(draft: Draft, handled: IdSet, since: str, kind: str) -> None:
-    """Lets the sweeper drop the ids whose cursor is below `since`, or none if that is empty."""
-    head = handled.head(draft)
-    if (head.since, head.kind) != (since, kind):
-        head.since, head.kind = since, kind
-        handled.save(draft, head)
-        handled.send_sweeper(draft)

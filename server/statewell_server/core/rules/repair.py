@@ -7,36 +7,15 @@ import sys
 from statewell import _json, cursors
 from statewell.cursors import Cursor
 from statewell.errors import CursorMismatch, InvalidArgument, quoted
-from statewell.limits import (
-    MAX_MESSAGE_BYTES,
-    MAX_PAGE_ENTRIES,
-    MAX_VALUE_BYTES,
-    POLL_SCOPE,
-    check_integer,
-    check_name,
-)
+from statewell.limits import MAX_PAGE_ENTRIES, MAX_VALUE_BYTES, POLL_SCOPE, check_integer, check_name
 from statewell.v1 import admin_pb2 as pb
 from statewell_server.core import history, leases, log, names, values
 from statewell_server.core.access import Role
 from statewell_server.core.draft import Draft
 from statewell_server.core.idsets import IdSet
-from statewell_server.core.operation import Operation, Query, rule, timestamp
+from statewell_server.core.operation import Operation, Query, check_page_token, rule, timestamp
 from statewell_server.core.rows import Row, Scan
 from statewell_server.core.rules.cursors import stored_cursor
-
-
-def check_page_token(token: str) -> str:
-    return token and check_name("page_token", token, MAX_MESSAGE_BYTES)
-
-
-def skip_lost_versions(draft: Draft, known: int = 0) -> None:
-    """Moves past `known`, and past every version that another copy of the namespace can have given out.
-
-    No namespace uses a million versions a second, so the clock in microseconds is ahead of them all. The
-    operation must have asked for names.COMPACTED.
-    """
-    draft.revision = max(draft.revision, draft.now, known)
-    log.compact(draft, draft.next_version())
 
 
 def _held(row_name: str, row: Row) -> pb.HeldLease:
@@ -113,7 +92,7 @@ class Rewind(Operation):
             expires_at = current.expires_at if current else 0
             response.version = values.put(draft, self.key, response.value_json, expires_at, kind)
             draft.put(self.lease, None)
-            keep_handled(draft, self.handled)
+            self.handled.keep_all(draft)
             if self.forget:
                 self.handled.clear(draft)
                 self.seen.clear(draft)
@@ -143,14 +122,6 @@ class Rewind(Operation):
             if self.version:  # Whatever the key once held, it may hold again.
                 return None
             raise
-
-
-def keep_handled(draft: Draft, handled: IdSet) -> None:
-    """Stops the sweeper from dropping a poller's ids until its next run has said how far back it looks."""
-    head = handled.head(draft)
-    if head.since:
-        head.since = head.kind = ""
-        handled.save(draft, head)
 
 
 @rule(pb.PurgeRequest)
@@ -193,7 +164,7 @@ class BumpVersions(Operation):
         self.scans = [names.under(names.LEASE, MAX_PAGE_ENTRIES, after)]
 
     def apply(self, draft: Draft) -> str:
-        skip_lost_versions(draft)
+        log.skip_lost_versions(draft)
         # A backup can bring back a lease that had since passed to someone else. A claim that comes back
         # may stay: all that its holder can do is to record work that it has really done.
         rows, last = draft.scan(self.scans[0])

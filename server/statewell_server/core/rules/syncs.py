@@ -7,13 +7,21 @@ from msgspec.structs import replace
 from statewell import _events
 from statewell._events import EventType
 from statewell.errors import InvalidArgument
-from statewell.limits import MAX_KEY_BYTES, MAX_PAGE_ENTRIES, check_integer, check_name
+from statewell.limits import MAX_KEY_BYTES, check_integer, check_name
 from statewell.v1 import adapter_state_pb2 as pb
 from statewell_server.core import history, leases, lifecycle, names, syncs, windows
 from statewell_server.core.documents import Document
 from statewell_server.core.draft import Draft
 from statewell_server.core.invocations import Invocation
-from statewell_server.core.operation import Operation, Query, rule, timestamp, within_a_page
+from statewell_server.core.operation import (
+    Operation,
+    Query,
+    check_page_token,
+    page_size,
+    rule,
+    timestamp,
+    within_a_page,
+)
 from statewell_server.core.rows import Row, Scan
 from statewell_server.core.syncs import Sync
 
@@ -57,8 +65,8 @@ class GetSync(Query):
 @rule(pb.ListSyncsRequest)
 class ListSyncs(Query):
     def __init__(self, request: pb.ListSyncsRequest) -> None:
-        token = request.page_token and check_name("page_token", request.page_token, 2 * MAX_KEY_BYTES)
-        size = min(check_integer("page_size", request.page_size, 0) or MAX_PAGE_ENTRIES, MAX_PAGE_ENTRIES)
+        token = check_page_token(request.page_token, 2 * MAX_KEY_BYTES)
+        size = page_size(request.page_size)
         after = Sync.named(names.SYNC + token) if token else Sync(_events.DIRECTIONS[0], "")
         self.rows = names.under(names.SYNC, size, after.name)
         self.holds: dict[Scan, _events.Direction] = {}

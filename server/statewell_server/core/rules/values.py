@@ -6,12 +6,12 @@ import re
 
 from statewell import _json
 from statewell.errors import InvalidArgument, quoted
-from statewell.limits import INT64, MAX_PAGE_ENTRIES, check_integer, check_name, check_prefix
+from statewell.limits import INT64, check_integer, check_name, check_prefix
 from statewell.v1 import state_pb2 as pb
 from statewell_server.core import names, values
 from statewell_server.core.draft import Draft
 from statewell_server.core.idsets import IdSet
-from statewell_server.core.operation import Operation, Query, micros, rule, timestamp, within_a_page
+from statewell_server.core.operation import Operation, Query, micros, page_size, rule, timestamp, within_a_page
 
 _INTEGER = re.compile(r"\s*-?[0-9]+\s*")
 
@@ -113,7 +113,7 @@ class List(Query):
     def __init__(self, request: pb.StateList) -> None:
         start = names.VALUE + check_prefix(request.prefix)
         after = request.page_token and names.VALUE + check_name("page_token", request.page_token)
-        self.size = min(check_integer("page_size", request.page_size, 0) or MAX_PAGE_ENTRIES, MAX_PAGE_ENTRIES)
+        self.size = page_size(request.page_size)
         self.names = [] if after else [start]  # A scan leaves out the key that equals the prefix.
         self.scans = [names.under(start, self.size, after)]
 
