@@ -32,7 +32,13 @@ def fetch_issues(url: str, since: str) -> Iterator[dict[str, Any]]:
         reply = urllib3.request("GET", page, headers=headers, timeout=30, retries=RETRIES)
         if reply.status != 200:
             raise urllib3.exceptions.HTTPError(f"{url} answered {reply.status} {reply.reason}")
-        yield from reply.json()
+        try:
+            issues = reply.json()
+        except ValueError:
+            issues = None
+        if not isinstance(issues, list):
+            raise urllib3.exceptions.HTTPError(f"{url} gave no list of issues; see --help for the URL's form")
+        yield from issues
         link = re.search(r'<([^>]+)>; *rel="next"', reply.headers.get("Link", ""))
         page = urljoin(page, link[1]) if link else ""
 
