@@ -63,6 +63,13 @@ def test_update_takes_a_stored_null_over_the_default(state):
     assert state.update("k", lambda value: [value], default=0).value == [None]
 
 
+def test_update_refuses_a_function_that_edits_in_place_and_returns_nothing(state):
+    state.set("k", {"a": 0})
+    with pytest.raises(InvalidArgument, match="returned None"):
+        state.update("k", lambda value: value.update(a=1))
+    assert state.get("k").value == {"a": 0}
+
+
 def test_update_applies_again_after_another_writer(state):
     given = []
 
