@@ -99,7 +99,7 @@ def parse_beside(text: str, stored: Cursor, key: str, *, any_text: bool = False)
     if given.kind != stored.kind:
         raise CursorMismatch(
             f"cursor {quoted(key)} holds {_described(stored)} but was given {_described(given)}; "
-            f"send {_kind_name(stored.kind)}, or change its kind with `statewell set`"
+            f"send {_kind_name(stored.kind)}, or change its kind with `statewell set` or `statewell delete`"
         )
     return given
 

@@ -11,8 +11,8 @@ from typing import Any, Literal
 class Result:
     def __bool__(self) -> bool:
         # `if state.seen(...)` would read as the opposite of `was_new`, and be true either way.
-        names = ", ".join(f".{member.name}" for member in fields(self) if member.repr)
-        raise TypeError(f"a {type(self).__name__} result is neither true nor false; use one of {names}")
+        names = " or ".join(f".{member.name}" for member in fields(self) if member.repr)
+        raise TypeError(f"a {type(self).__name__} result is neither true nor false; use {names}")
 
 
 @dataclass(frozen=True, slots=True)

@@ -41,7 +41,9 @@ def digest(token: str) -> str:
 
 def load(path: Path) -> list[Token]:
     try:
-        return msgspec.json.decode(path.read_text("utf-8-sig"), type=TokenFile).tokens
+        if text := path.read_text("utf-8-sig"):
+            return msgspec.json.decode(text, type=TokenFile).tokens
+        cause = "it is empty; `statewell token create` fills it"
     except OSError as error:
         cause = f"{error.strerror}; `statewell token create` makes one"
     except UnicodeError:
@@ -102,7 +104,9 @@ class Gatekeeper:
         scheme, _, rest = authorization.strip().partition(" ")
         token = rest.strip() if scheme.lower() == "bearer" else authorization.strip()
         if not token:
-            raise Unauthenticated("this server needs a token; pass token=, or set STATEWELL_TOKEN")
+            raise Unauthenticated(
+                "this server needs a token; pass token=, set STATEWELL_TOKEN, or send an Authorization header"
+            )
         if not (caller := self._callers.get(digest(token))):
             raise Unauthenticated("the token is unknown or has been revoked; ask the operator for a new one")
         return caller

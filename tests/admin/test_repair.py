@@ -99,6 +99,18 @@ def test_purge_drops_every_kind_of_thing_in_its_namespace_only(state, cli, names
     assert poll(state, [1]) == [1]
 
 
+def test_purge_of_a_mistyped_namespace_does_not_create_it(state, cli):
+    assert "held nothing" in cli("purge", "typo", "--yes").stdout
+    assert not send(state, pb.ListNamespacesRequest()).namespaces
+
+
+def test_a_question_that_nobody_can_answer_names_the_flag(state, cli, namespace):
+    state.set("k", 1)
+    result = cli("purge", namespace, input="")
+    assert (result.exit_code, state.get("k").found) == (1, True)
+    assert "--yes" in result.stderr
+
+
 def test_half_a_purge_revives_no_deleted_id(state):
     state.seen_many("events", range(2500))
     state.delete("events")

@@ -237,3 +237,10 @@ def test_the_server_checks_requests_itself(state, request_):
     with pytest.raises(statewell.InvalidArgument):
         send(state, request_)
     assert not state.get("k").found
+
+
+def test_export_of_a_mistyped_namespace_keeps_the_last_backup(cli, tmp_path):
+    (backup := tmp_path / "backup.jsonl").write_text("good")
+    result = cli("export", "-n", "typo", backup)
+    assert (result.exit_code, backup.read_text()) == (1, "good")
+    assert '"typo" does not exist' in result.stderr

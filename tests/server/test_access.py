@@ -207,7 +207,7 @@ def test_tls_covers_both_ports(pem, cli):
         )
         assert http_get(f"http://{server.http_address}/readyz")[0] != 200
         for untrusting in (False, True):
-            with pytest.raises(statewell.Unavailable):
+            with pytest.raises(statewell.Unavailable, match="agree on TLS"):
                 server.client(tls=untrusting, timeout=0.3).get("k")
 
 
@@ -236,4 +236,10 @@ def test_certificate_and_key_that_do_not_match_are_named(pem):
         pytest.raises(InvalidArgument, match="belong together"),
         serve(tls_cert=pem("server-cert"), tls_key=pem("client-key")),
     ):
+        pass
+
+
+def test_empty_token_file_is_named_as_such(tmp_path):
+    (path := tmp_path / "tokens.json").touch()
+    with pytest.raises(InvalidArgument, match="it is empty; `statewell token create`"), serve(tokens=str(path)):
         pass

@@ -96,6 +96,7 @@ def test_default_store_is_a_file_that_outlives_the_server(tmp_path, monkeypatch)
     ("flags", "variables", "cause"),
     [
         (["--listen", "7411"], {}, "HOST:PORT"),
+        (["--http-listen", "127.0.0..1:0"], {}, "HOST:PORT"),
         ([], {"STATEWELL_STORE": "mysql://user:hunter2@localhost/db"}, "must start with"),
         ([], {"STATEWELL_WATCH_RETENTION": "1M"}, "--watch-retention"),
         (["--store", f"sqlite:///{__file__}"], {}, "not a database"),

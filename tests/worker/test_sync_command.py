@@ -69,3 +69,11 @@ def test_what_is_absent_is_an_error_that_changes_nothing(state, cli, arguments):
     result = cli("sync", *arguments)
     assert (result.exit_code, "`statewell sync" in result.output) == (1, True)
     assert state.syncs.get("crm").version == version
+
+
+def test_list_folds_no_word_on_a_narrow_terminal(state, cli, monkeypatch):
+    state.syncs.put("a-sync-unit-with-a-long-name", {})
+    monkeypatch.setattr("statewell_server.cli.common._is_terminal", lambda: True)
+    narrow, wide = (cli("sync", "list", COLUMNS=columns).stdout.splitlines() for columns in ("60", "200"))
+    assert narrow == ["sync unit     a-sync-unit-with-a-long-name", "direction     extraction"]
+    assert wide[0].startswith("SYNC UNIT")

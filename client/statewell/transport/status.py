@@ -27,7 +27,11 @@ def error_of(failure: grpc.RpcError, address: str) -> errors.StatewellError:
         return kind(f"{address} answered {failure.code().name}: {details}")
     # gRPC says only in words that a call never left. If those change, we err towards "unknown".
     if details.startswith(("failed to connect", "DNS resolution failed", "errors resolving")):
-        return errors.Unavailable(f"cannot connect to {address} ({details.rpartition('error: ')[2]})")
+        # It gives the cause for a name's last address only, where a refusal can hide another's failed handshake.
+        cause = details.rpartition("error: ")[2]
+        return errors.Unavailable(
+            f"cannot connect to {address} ({cause}); check that this is the gRPC port, and that both sides agree on TLS"
+        )
     return errors.Unavailable(f"no answer from {address} ({details})", outcome_unknown=True)
 
 

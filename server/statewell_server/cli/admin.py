@@ -32,6 +32,11 @@ def namespaces_of(client: statewell.Client, *, measure: bool = False) -> Iterato
         yield from page.namespaces
 
 
+def exists(client: statewell.Client, namespace: str) -> bool:
+    """Whether anything has ever been written to it. Takes the admin role."""
+    return bool(send(client, pb.ExportRequest(), namespace).records[0].namespace.version)
+
+
 def flagged_namespace(client: statewell.Client) -> str | None:
     """The namespace of -n. A forgotten STATEWELL_NAMESPACE must not narrow a backup, or redirect a restore."""
     source = click.get_current_context().get_parameter_source("namespace")

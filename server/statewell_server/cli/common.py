@@ -17,6 +17,8 @@ from statewell.errors import InvalidArgument, printable
 
 Command = Callable[..., None]
 
+_BLANK = "-"
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")
 yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
 
@@ -81,8 +83,12 @@ def value_of(text: str) -> _json.Raw | str:
 
 def confirm(question: str, yes: bool) -> None:
     """Asks before something destructive. No answer means no."""
-    if not yes:
-        click.confirm(printable(question), abort=True, err=True)
+    try:
+        agreed = yes or click.confirm(printable(question), err=True)
+    except click.Abort:
+        raise click.ClickException("no answer came, so nothing was changed; in a script, add --yes") from None
+    if not agreed:
+        raise click.Abort
 
 
 def say(line: str, *, err: bool = False) -> None:
@@ -112,10 +118,13 @@ def instant(time: datetime) -> str:
     return time.isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
-def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Aligned on a terminal. In a pipe: whole cells between tabs, with no headings, a row at a time."""
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], *, fold: bool = True) -> None:
+    """Aligned on a terminal. In a pipe: whole cells between tabs, with no headings, a row at a time.
+
+    Without `fold`, a table that is too wide for the terminal becomes a block of lines for each row.
+    """
     cells = ([_cell(value) for value in row] for row in rows)
-    if not sys.stdout.isatty():
+    if not _is_terminal():
         for row in cells:
             click.echo("\t".join(row))
         return
@@ -124,13 +133,32 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
     from rich.table import Column, Table
     from rich.text import Text
 
+    console, body = Console(), list(cells)
+    width = sum(max(map(len, column)) + 2 for column in zip(headings, *body, strict=True)) - 2
+    if not fold and width > console.width:
+        _print_blocks(headings, body)
+        return
     table = Table(*(Column(heading, overflow="fold") for heading in headings), box=None, pad_edge=False)
-    for row in cells:
+    for row in body:
         table.add_row(*map(Text, row))
-    Console().print(table)
+    console.print(table)
+
+
+def _print_blocks(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    indent = max(map(len, headings)) + 2
+    for number, row in enumerate(rows):
+        if number:
+            click.echo()
+        for heading, cell in zip(headings, row, strict=True):
+            if cell != _BLANK:
+                click.echo(f"{heading.lower():{indent}}{cell}")
+
+
+def _is_terminal() -> bool:
+    return sys.stdout.isatty()
 
 
 def _cell(value: object) -> str:
     if value is None or value == "":
-        return "-"
+        return _BLANK
     return instant(value) if isinstance(value, datetime) else printable(str(value))

@@ -15,7 +15,7 @@ from statewell.errors import excerpt, quoted
 from statewell.limits import MAX_NAMESPACE_BYTES, check_integer, check_name
 from statewell.v1 import admin_pb2 as pb
 from statewell_server.cli import common
-from statewell_server.cli.admin import counted, flagged_namespace, namespaces_of, pages, progress, send
+from statewell_server.cli.admin import counted, exists, flagged_namespace, namespaces_of, pages, progress, send
 from statewell_server.cli.common import confirm, json_option, print_json, print_table, say, with_client, yes_option
 from statewell_server.core import leases
 
@@ -172,7 +172,8 @@ def purge(client: statewell.Client, name: str, yes: bool, as_json: bool) -> None
     if flagged_namespace(client) not in (None, name):
         raise click.UsageError("NAMESPACE and --namespace differ; give only the first.")
     confirm(f"Drop everything in namespace {quoted(name)}, history included?", yes)
-    rows, step = 0, pb.PurgeResponse()
+    # A purge is a write, and so would create a namespace that was mistyped.
+    rows, step = 0, pb.PurgeResponse(done=not exists(client, name))
     with progress("Purging", "rows") as show:
         while not step.done:
             step = send(client, pb.PurgeRequest(), name)

@@ -43,6 +43,7 @@ def list_(client: statewell.Client, as_json: bool) -> None:
             [s.sync_unit, s.direction, s.phase, s.last_event, s.last_success_at, s.holder, _loaded(s), _error(s)]
             for s in statuses
         ),
+        fold=False,
     )
 
 

@@ -20,7 +20,7 @@ from statewell.errors import InvalidArgument, StatewellError, quoted, reworded
 from statewell.limits import MAX_ACTIONS
 from statewell.v1 import admin_pb2 as pb
 from statewell_server.cli import export_file
-from statewell_server.cli.admin import counted, flagged_namespace, namespaces_of, pages, progress, send
+from statewell_server.cli.admin import counted, exists, flagged_namespace, namespaces_of, pages, progress, send
 from statewell_server.cli.common import confirm, json_option, one_line, print_json, say, with_client, yes_option
 
 _BATCH_BYTES = 512 * 1024
@@ -69,6 +69,10 @@ def export(client: statewell.Client, path: str) -> None:
     That is every namespace that the token covers, or only the one given with -n. STATEWELL_NAMESPACE is ignored.
     """
     only, counts = flagged_namespace(client), _Counts()
+    if only and not exists(client, only):
+        raise click.ClickException(
+            f"namespace {quoted(only)} does not exist; `statewell namespaces` lists those that do"
+        )
     records = (
         (namespace, record)
         for namespace in ([only] if only else (usage.name for usage in namespaces_of(client)))
