@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from datetime import UTC
-from typing import Any, Literal
-from uuid import UUID
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from statewell import _json, cursors, durations
 from statewell._leases import Lease
@@ -16,14 +15,21 @@ from statewell.limits import MAX_ID_BYTES, check_ids, check_integer, check_name
 from statewell.results import Advanced, Deleted, Entry, Forgotten, Seen, SeenMany, Updated, Version
 from statewell.v1 import state_pb2 as pb
 
-Id = str | int | UUID
+if TYPE_CHECKING:
+    from uuid import UUID
+
+Id: TypeAlias = "str | int | UUID"
 Order = Literal["text"] | None
 
 
 def id_text(id: Id) -> str:
     if isinstance(id, str):
         return id
-    if isinstance(id, int | UUID) and not isinstance(id, bool):
+    if isinstance(id, int) and not isinstance(id, bool):
+        return str(id)
+    from uuid import UUID  # Slow to import, and already there if this is one.
+
+    if isinstance(id, UUID):
         return str(id)
     raise InvalidArgument(f"an id must be a string, an integer or a UUID, not {type(id).__name__}")
 

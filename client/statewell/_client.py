@@ -5,7 +5,7 @@ from __future__ import annotations
 import builtins
 import contextlib
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from statewell import _builders, _calls, _leases, _listing, _markers, _once, _poll, _update
 from statewell._builders import Builder
@@ -13,12 +13,14 @@ from statewell._leases import Lease
 from statewell._methods import blocking, sending
 from statewell._session import BaseClient
 from statewell._splitting import run_split
-from statewell._syncs import Syncs
 from statewell._watch import Feed
 from statewell.durations import Duration
 from statewell.limits import DEFAULT_HOLD
 from statewell.results import Change, Entry
 from statewell.transport.runtimes import BLOCKING, finish
+
+if TYPE_CHECKING:
+    from statewell._syncs import Syncs
 
 
 class Listing(Iterator[Entry]):
@@ -122,6 +124,8 @@ class Client(BaseClient):
     @property
     def syncs(self) -> Syncs:
         """The adapter state of syncs."""
+        from statewell._syncs import Syncs  # Only workers need it, and it would slow every import.
+
         return Syncs(self._session)
 
     def close(self) -> None:

@@ -7,7 +7,6 @@ import re
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from decimal import Context, Decimal
-from email.utils import format_datetime
 from typing import Any, Literal
 
 from statewell import _json, cursors, durations
@@ -133,7 +132,7 @@ def _typed(place: Decimal | int | str, like: Any) -> Any:
         return _number(place, like)
     if isinstance(like, str):
         layout = _ISO_LAYOUT.fullmatch(like)
-        return _iso(place, layout) if layout else format_datetime(_datetime(place), usegmt=True)
+        return _iso(place, layout) if layout else _mail_date(place)
     if isinstance(like, datetime):
         return _datetime(place).astimezone(like.tzinfo) if like.tzinfo else _datetime(place).replace(tzinfo=None)
     return _datetime(place).date()
@@ -150,6 +149,12 @@ def _number(place: Decimal, like: Any) -> Any:
 
 def _datetime(nanos: int) -> datetime:
     return EPOCH + timedelta(microseconds=nanos // 1000)
+
+
+def _mail_date(nanos: int) -> str:
+    from email.utils import format_datetime  # Slow to import, and seldom needed.
+
+    return format_datetime(_datetime(nanos), usegmt=True)
 
 
 def _iso(nanos: int, layout: re.Match[str]) -> str:

@@ -9,7 +9,7 @@ import functools
 import threading
 from collections.abc import AsyncIterator, Generator
 from concurrent.futures import Future
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from statewell import _builders, _calls, _leases, _listing, _markers, _once, _poll, _update
 from statewell._builders import Builder
@@ -17,12 +17,14 @@ from statewell._leases import Lease
 from statewell._methods import Pending, awaitable, sending
 from statewell._session import BaseClient
 from statewell._splitting import run_split
-from statewell._syncs import AsyncSyncs
 from statewell._watch import Feed
 from statewell.durations import Duration
 from statewell.limits import DEFAULT_HOLD
 from statewell.results import Change, Entry
 from statewell.transport.runtimes import ASYNCIO
+
+if TYPE_CHECKING:
+    from statewell._syncs import AsyncSyncs
 
 __all__ = ["Client", "Listing", "Watch"]
 
@@ -164,6 +166,8 @@ class Client(BaseClient):
     @property
     def syncs(self) -> AsyncSyncs:
         """The adapter state of syncs."""
+        from statewell._syncs import AsyncSyncs  # Only workers need it, and it would slow every import.
+
         return AsyncSyncs(self._session)
 
     async def close(self) -> None:

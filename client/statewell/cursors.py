@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import re
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
-from email.utils import parsedate_tz
 from typing import Any
 
 from statewell import _json
@@ -22,24 +22,27 @@ ANY_TEXT = "any-text"  # Text on request: strings that look like instants are te
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 _DECIMAL = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
-_ISO = re.compile(
+_ISO = (
     r"(\d{4})-(\d\d)-(\d\d)(?:[T ](\d\d)(?::(\d\d)(?::(\d\d)(?:[.,](\d+))?)?)?)?"
-    r" ?(?:Z|UTC|GMT|(?P<sign>[+-])(\d\d)(?::?(\d\d))?)?",
-    re.ASCII | re.IGNORECASE,
+    r" ?(?:Z|UTC|GMT|(?P<sign>[+-])(\d\d)(?::?(\d\d))?)?"
 )
 _DAY = "(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? +)?"
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
-_MAIL = re.compile(
+_MAIL = (
     rf"{_DAY}\d\d? {_MONTH} \d{{4}} \d\d:\d\d(?::\d\d)?"
-    r"(?: (?:[+-]\d\d[0-5]\d|Z|UTC?|GMT|[ECMP][SD]T))?(?: \([a-z]+\))?",
-    re.ASCII | re.IGNORECASE,
+    r"(?: (?:[+-]\d\d[0-5]\d|Z|UTC?|GMT|[ECMP][SD]T))?(?: \([a-z]+\))?"
 )
-_UNSORTABLE_DATE = re.compile(
+_UNSORTABLE_DATE = (
     r"(?:\d\d?/\d\d?/\d\d(?:\d\d)?|\d\d?([.-])\d\d?\1\d{4}|\d{4}([/-])(?:\d\2\d\d?|\d\d\2\d)"
-    rf"|{_DAY}(?:\d\d?[ -]{_MONTH}[a-z]*,?[ -]\d{{2,4}}|{_MONTH}[a-z]*\.? +\d\d?))(?:[ ,T].*)?",
-    re.ASCII | re.IGNORECASE,
+    rf"|{_DAY}(?:\d\d?[ -]{_MONTH}[a-z]*,?[ -]\d{{2,4}}|{_MONTH}[a-z]*\.? +\d\d?))(?:[ ,T].*)?"
 )
 _decode_exactly = json.JSONDecoder(parse_int=Decimal, parse_float=Decimal).decode
+
+
+@functools.cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    """On first use, since these patterns would take a noticeable part of the time to import the client."""
+    return re.compile(pattern, re.ASCII | re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,7 +121,7 @@ def _parse_part(part: object, hint: str) -> tuple[str, Decimal | int | str]:
         return (TEXT, part) if hint == TEXT else (NUMBER, Decimal(part))
     if (nanos := parse_instant(part)) is not None:
         return INSTANT, nanos
-    if _UNSORTABLE_DATE.fullmatch(part):
+    if _compiled(_UNSORTABLE_DATE).fullmatch(part):
         raise InvalidArgument(f'{quoted(part)} is a date that does not sort; write it as in "2025-04-03"')
     return TEXT, part
 
@@ -126,14 +129,17 @@ def _parse_part(part: object, hint: str) -> tuple[str, Decimal | int | str]:
 def parse_instant(text: str) -> int | None:
     """Nanoseconds since the epoch of an ISO 8601 or mail-style date, or None for any other text."""
     try:
-        if (iso := _ISO.fullmatch(text)) and (iso[4] or not iso["sign"]):
+        if (iso := _compiled(_ISO).fullmatch(text)) and (iso[4] or not iso["sign"]):
             *fields, fraction, sign, hours, minutes = iso.groups("0")
             if int(hours) > 23 or int(minutes) > 59:
                 raise ValueError("the offset is out of range")
             offset = (int(hours) * 3600 + int(minutes) * 60) * (-1 if sign == "-" else 1)
             return _nanos(offset, *map(int, fields)) + int(fraction[:9].ljust(9, "0"))
-        if _MAIL.fullmatch(text) and (mail := parsedate_tz(text)):
-            return _nanos(mail[9] or 0, *mail[:6])
+        if _compiled(_MAIL).fullmatch(text):
+            from email.utils import parsedate_tz  # Slow to import, and seldom needed.
+
+            mail = parsedate_tz(text)
+            return mail and _nanos(mail[9] or 0, *mail[:6])
     except ValueError as error:
         raise InvalidArgument(f"{quoted(text)} is not a real instant: {error}") from None
     return None

@@ -1,3 +1,5 @@
+import uuid
+
 from tests.support.metrics import metric
 from tests.support.processes import together
 
@@ -8,6 +10,10 @@ def present(state, ids):
 
 def test_id_is_new_once_whether_number_or_string(state):
     assert [state.seen("s", id).was_new for id in (7, "7", 8)] == [True, False, True]
+
+
+def test_uuid_is_the_id_that_it_spells(state):
+    assert state.seen_many("s", [id := uuid.uuid4(), str(id)]).was_new == [True, False]
 
 
 def test_seen_many_answers_in_order_and_a_repeat_is_not_new(state):

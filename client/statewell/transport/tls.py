@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass
-from pathlib import Path
 
 import grpc
 
@@ -41,7 +40,8 @@ def _read(path: str | os.PathLike[str] | None) -> bytes | None:
     if not path:
         return None
     try:
-        pem = Path(path).read_bytes()
+        with open(path, "rb") as file:
+            pem = file.read()
     except OSError as error:
         raise InvalidArgument(f"cannot read the TLS file {quoted(str(path))}: {error.strerror}") from None
     if b"-----BEGIN" not in pem:
