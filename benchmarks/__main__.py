@@ -8,7 +8,7 @@ from benchmarks import compare, growth, report
 @click.command(help=__doc__)
 @click.argument("parts", nargs=-1, type=click.Choice(["compare", "growth", "soak"]))
 @click.option("--rounds", default=5, show_default=True, type=click.IntRange(1, 50))
-@click.option("--seconds", default=2, show_default=True, type=click.IntRange(1, 60), help="Of each measurement.")
+@click.option("--seconds", default=3, show_default=True, type=click.IntRange(1, 60), help="Of each measurement.")
 @click.option("--minutes", default=10, show_default=True, type=click.IntRange(1, 120), help="Of the soak.")
 @click.option("--chart", default="docs/performance.png", show_default=True, type=click.Path(dir_okay=False))
 def main(parts, rounds, seconds, minutes, chart):

@@ -98,7 +98,11 @@ def soak(minutes):
 
 
 def import_time():
-    code = "import grpc, time; t = time.perf_counter(); import statewell; print(time.perf_counter() - t)"
+    code = """if True:
+        from time import perf_counter as now
+        start = now(); import grpc; between = now(); import statewell; print(between - start, now() - between)
+    """
     compiled = environment(PYTHONDONTWRITEBYTECODE="")  # As an installed package is, after the first run here.
-    times = [float(subprocess.check_output([sys.executable, "-c", code], env=compiled)) for _ in range(11)]
-    print(f"`import statewell` adds {statistics.median(times) * 1000:.0f} ms to `import grpc` (median of 11).\n")
+    runs = [subprocess.check_output([sys.executable, "-c", code], env=compiled).split() for _ in range(21)]
+    theirs, ours = (statistics.median(map(float, times)) * 1000 for times in zip(*runs, strict=True))
+    print(f"`import statewell` adds {ours:.0f} ms to the {theirs:.0f} ms of `import grpc` (medians of 21).\n")
