@@ -91,9 +91,9 @@ def test_bad_argument_names_its_cause(state, call, cause):
 
 def test_lease_renews_itself(statewell_server):
     state = statewell_server.client()
-    with state.lease("job", ttl="3s") as lease:
+    with state.lease("job", ttl="9s") as lease:
         wait_until(lambda: metric(statewell_server, "statewell_operations_total", kind="RenewLease", outcome="ok"))
-        statewell_server.clock.advance("2s")  # Past the end of its first term.
+        statewell_server.clock.advance("6s")  # Past the end of its first term.
         state.set("k", 1, fence=lease)
         statewell_server.clock.advance("1m")
         wait_until(lambda: lease.lost)

@@ -137,7 +137,8 @@ def test_scrapes_go_on_from_the_last_reading_while_the_store_hangs(new_store):
             assert together(4, lambda _: round(metric(server, KEYS) / 3600)) == [2] * 4
             wait_until(lambda: metric(server, "statewell_monitor_age_seconds") > 1)
         server.client().advance("cursor", 2)
-        assert hours(server, KEYS) == {("cursor", "default"): 0}
+        # After a slow reading the monitor rests, so the next scrape may still show that one.
+        wait_until(lambda: hours(server, KEYS) == {("cursor", "default"): 0}, 90)
 
 
 def test_a_server_that_has_no_store_yet_can_be_scraped():

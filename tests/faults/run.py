@@ -35,7 +35,8 @@ def schedule(store, seed, seconds):
             yield name
 
 
-def run(kind, faults, seed, *, count=3, defect="none", tell=print):
+def run(kind, faults, seed, *, count=3, defect="none", tell=print, until=lambda calls: True):
+    """After the faults, the workload goes on `until` its calls satisfy that function."""
     injected, longest_resume = Counter(), 0
     with contextlib.ExitStack() as stack:
         store = stack.enter_context(STORES[kind]())
@@ -53,11 +54,16 @@ def run(kind, faults, seed, *, count=3, defect="none", tell=print):
                     longest_resume = max(longest_resume, resume or 0)
                     tell(name if resume is None else f"{name}: resumed in {resume:.1f} s")
             _let_work(histories)
+            wait_until(lambda: until(_calls(histories)), 90, "the workload to meet every kind of answer")
         complaints = [line for server in servers for line in server.log().splitlines() if " error " in line[:40]]
     found = checkers.violations(*histories.values())
     if complaints:
         found.setdefault(checkers.no_other_error.__name__, []).extend(complaints)
-    return Report([call for history in histories.values() for call in history.calls], injected, longest_resume, found)
+    return Report(_calls(histories), injected, longest_resume, found)
+
+
+def _calls(histories):
+    return [call for history in histories.values() for call in history.calls]
 
 
 def _let_work(histories):

@@ -19,15 +19,19 @@ SHORT_RUNS = {
 }
 
 
+def met_both_refusals(calls):
+    results = [call.result for call in calls]
+    return FENCED_OFF in results and any(isinstance(result, Conflict) for result in results)
+
+
 @pytest.mark.parametrize("store", SHORT_RUNS)
 def test_guarantees_hold_under_faults(store):
-    report = run(store, SHORT_RUNS[store], seed=1, count=2)
+    report = run(store, SHORT_RUNS[store], seed=1, count=2, until=met_both_refusals)
     assert report.violations == {}
     assert list(report.faults) == SHORT_RUNS[store]
     answered = {action.name for call in report.calls for action, _ in call.answers()}
     assert answered >= {"get", "set", "advance", "delete", "seen", "increment", "list"}
-    assert any(isinstance(call.result, Conflict) for call in report.calls)
-    assert any(call.result == FENCED_OFF for call in report.calls)
+    assert met_both_refusals(report.calls)
 
 
 def test_a_store_without_its_revision_guard_is_caught():

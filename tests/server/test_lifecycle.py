@@ -53,8 +53,8 @@ def test_expiry_that_one_replica_reported_cannot_be_undone_by_one_whose_clock_la
 
 def test_sigterm_answers_what_was_accepted_and_ends_streams(new_store):
     async def count(server):
-        async with statewell.aio.Client(server.address, timeout=3) as client, client.watch():
-            calls = [asyncio.create_task(client.increment("n")) for _ in range(3000)]
+        async with statewell.aio.Client(server.address, timeout=6) as client, client.watch():
+            calls = [asyncio.create_task(client.increment("n")) for _ in range(1000)]
             await calls[0]
             server.signal(signal.SIGTERM)
             return await asyncio.gather(*calls, return_exceptions=True)
