@@ -1,17 +1,22 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest -q -n 3 --dist worksteal
 
 # Tests start hundreds of interpreters, and each would compile the project again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test lint generate bench faults
+.PHONY: run test test-all lint generate bench faults
 
 run: .venv/.run  ## Start a server on the embedded store
 	$(BIN)/statewell serve
 
 test: .venv/.dev  ## Run the tests, against throwaway servers on loopback
-	$(BIN)/python -m tests.support.programs
-	$(BIN)/pytest -q -n 3 --dist worksteal $(ARGS)
+	$(BIN)/python -m tests.support.programs initdb redis-server
+	$(PYTEST) -m 'not extra' $(ARGS)
+
+test-all: test  ## Also those that need other programs, or fetch packages
+	$(BIN)/python -m tests.support.programs pgbouncer promtool node
+	$(PYTEST) -m extra $(ARGS)
 
 lint: .venv/.dev  ## Check style, types, layers and protos
 	$(BIN)/ruff check

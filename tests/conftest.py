@@ -20,6 +20,13 @@ for variable in [name for name in os.environ if name.startswith("STATEWELL_") an
     del os.environ[variable]
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "pgbouncer" in item.name:  # As a kind of store, it is a parameter of many tests.
+            item.add_marker("extra")
+
+
 @pytest.fixture(scope="session")
 def new_store():
     """`new_store(kind)` is the URL of an empty store of one of `stores.KINDS`."""

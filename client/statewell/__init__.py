@@ -1,9 +1,10 @@
 """Statewell's client: cursors, dedupe sets, idempotency keys and leases that outlive a process."""
 
 from statewell import aio
-from statewell._builders import Builder
-from statewell._client import Client, Listing, Watch
-from statewell._leases import Lease
+from statewell._client.blocking import Client, Listing, Watch
+from statewell._client.builders import Builder
+from statewell._operations.leases import Lease
+from statewell._transport.tls import TLS
 from statewell.errors import (
     Compacted,
     Conflict,
@@ -31,7 +32,6 @@ from statewell.results import (
     Updated,
     Version,
 )
-from statewell.transport.tls import TLS
 
 __all__ = [
     "TLS",

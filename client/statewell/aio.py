@@ -11,20 +11,24 @@ from collections.abc import AsyncIterator, Generator
 from concurrent.futures import Future
 from typing import TYPE_CHECKING, Any, Self
 
-from statewell import _builders, _calls, _leases, _listing, _markers, _once, _poll, _update
-from statewell._builders import Builder
-from statewell._leases import Lease
-from statewell._methods import Pending, awaitable, sending
-from statewell._session import BaseClient
-from statewell._splitting import run_split
-from statewell._watch import Feed
-from statewell.durations import Duration
-from statewell.limits import DEFAULT_HOLD
+from statewell._client import builders
+from statewell._client.base import BaseClient
+from statewell._client.builders import Builder
+from statewell._client.methods import Pending, awaitable, sending
+from statewell._contract.durations import Duration
+from statewell._contract.limits import DEFAULT_HOLD
+from statewell._operations import leases, listing, markers, values
+from statewell._operations.leases import Lease
+from statewell._operations.once import once
+from statewell._operations.poll import poll
+from statewell._operations.splitting import run_split
+from statewell._operations.update import update
+from statewell._operations.watch import WatchStream
+from statewell._transport.runtimes import ASYNCIO
 from statewell.results import Change, Entry
-from statewell.transport.runtimes import ASYNCIO
 
 if TYPE_CHECKING:
-    from statewell._syncs import AsyncSyncs
+    from statewell._client.syncs import AsyncSyncs
 
 __all__ = ["Client", "Listing", "Watch"]
 
@@ -32,7 +36,7 @@ __all__ = ["Client", "Listing", "Watch"]
 class Listing(AsyncIterator[Entry]):
     """Entries in byte order of their keys. Awaiting it fetches the first page."""
 
-    def __init__(self, pages: _listing.Pages) -> None:
+    def __init__(self, pages: listing.Pages) -> None:
         self._pages = pages
 
     @property
@@ -55,25 +59,25 @@ class Listing(AsyncIterator[Entry]):
 class Watch(AsyncIterator[Change]):
     """Changes in version order, until `close`. It starts when it is first awaited, entered or iterated."""
 
-    def __init__(self, feed: Feed) -> None:
-        self._feed = feed
+    def __init__(self, stream: WatchStream) -> None:
+        self._stream = stream
         self._started = False
         self._receiving: Future[None] | None = None
 
     @property
     def version(self) -> int:
         """Every change up to this version has been returned; pass it as `after_version` to carry on."""
-        return self._feed.version
+        return self._stream.version
 
     async def __anext__(self) -> Change:
-        while not self._feed.closed:
-            if self._feed.changes:
-                return self._feed.take()
+        while not self._stream.closed:
+            if self._stream.changes:
+                return self._stream.take()
             await self._receive()
         raise StopAsyncIteration
 
     async def close(self) -> None:
-        self._feed.close()
+        self._stream.close()
 
     def __await__(self) -> Generator[Any, None, Self]:
         return self.__aenter__().__await__()
@@ -101,7 +105,7 @@ class Watch(AsyncIterator[Change]):
 
     def _receive_into(self, future: Future[None]) -> None:
         try:
-            self._feed.receive()
+            self._stream.receive()
         except Exception as error:
             future.set_exception(error)
         else:
@@ -113,39 +117,39 @@ class Client(BaseClient):
 
     _runtime = ASYNCIO
 
-    get = awaitable(sending(_calls.get))
-    set = awaitable(sending(_calls.set))
-    advance = awaitable(sending(_calls.advance))
-    delete = awaitable(sending(_calls.delete))
-    increment = awaitable(sending(_calls.increment))
-    seen = awaitable(sending(_calls.seen))
-    seen_many = awaitable(sending(_calls.seen_many, run_split))
-    forget = awaitable(sending(_calls.forget, run_split))
-    update = awaitable(_update.update)
-    once = awaitable(_once.once)
-    poll = awaitable(_poll.poll)
-    history = awaitable(_listing.history)
-    interpolate = awaitable(_markers.interpolate)
+    get = awaitable(sending(values.get))
+    set = awaitable(sending(values.set))
+    advance = awaitable(sending(values.advance))
+    delete = awaitable(sending(values.delete))
+    increment = awaitable(sending(values.increment))
+    seen = awaitable(sending(values.seen))
+    seen_many = awaitable(sending(values.seen_many, run_split))
+    forget = awaitable(sending(values.forget, run_split))
+    update = awaitable(update)
+    once = awaitable(once)
+    poll = awaitable(poll)
+    history = awaitable(listing.history)
+    interpolate = awaitable(markers.interpolate)
 
     def list(self, prefix: str = "", *, namespace: str | None = None) -> Listing:
         """The values whose keys start with `prefix`."""
-        return Listing(_listing.Pages(self._session, prefix, namespace))
+        return Listing(listing.Pages(self._session, prefix, namespace))
 
     def watch(self, prefix: str = "", *, after_version: int | None = None, namespace: str | None = None) -> Watch:
         """The changes after `after_version`, or from its start. Raises Compacted if the log has lost some."""
-        return Watch(Feed(self._session, prefix, after_version, namespace))
+        return Watch(WatchStream(self._session, prefix, after_version, namespace))
 
     def batch(
         self, *, fence: Lease | None = None, namespace: str | None = None
     ) -> Builder[Pending[builtins.list[Any]]]:
         """Operations that travel together, and succeed or fail each by itself."""
-        return Builder(functools.partial(_builders.commit, self._session, False, namespace, fence))
+        return Builder(functools.partial(builders.commit, self._session, False, namespace, fence))
 
     def transaction(
         self, *, fence: Lease | None = None, namespace: str | None = None
     ) -> Builder[Pending[builtins.list[Any]]]:
         """Operations on one namespace that all take effect, or none."""
-        return Builder(functools.partial(_builders.commit, self._session, True, namespace, fence))
+        return Builder(functools.partial(builders.commit, self._session, True, namespace, fence))
 
     @contextlib.asynccontextmanager
     async def lease(
@@ -157,7 +161,7 @@ class Client(BaseClient):
         namespace: str | None = None,
     ) -> AsyncIterator[Lease]:
         """Holds a lease for the block. Raises LeaseHeld, after `wait`, if someone else has it."""
-        lease = await _leases.acquire(self._session, name, ttl, wait, namespace)
+        lease = await leases.acquire(self._session, name, ttl, wait, namespace)
         try:
             yield lease
         finally:
@@ -166,7 +170,7 @@ class Client(BaseClient):
     @property
     def syncs(self) -> AsyncSyncs:
         """The adapter state of syncs."""
-        from statewell._syncs import AsyncSyncs  # Only workers need it, and it would slow every import.
+        from statewell._client.syncs import AsyncSyncs  # Only workers need it, and it would slow every import.
 
         return AsyncSyncs(self._session)
 

@@ -7,20 +7,21 @@ import time
 from collections.abc import Callable
 from typing import Self
 
-from statewell_server import monitor, tls
 from statewell_server.config import Config, is_loopback
 from statewell_server.engine import Engine
-from statewell_server.engine.readiness import PROBE_SECONDS, Readiness
 from statewell_server.engine.sweeper import Sweeper
+from statewell_server.health import monitor
+from statewell_server.health.readiness import PROBE_SECONDS, Readiness
 from statewell_server.http.routes import Routes
 from statewell_server.http.server import HttpServer
-from statewell_server.logs import log
-from statewell_server.metrics import Metrics
+from statewell_server.observe.logs import log
+from statewell_server.observe.metrics import Metrics
 from statewell_server.periodic import Periodic
 from statewell_server.rpc.server import RpcServer
-from statewell_server.stores import store_for
+from statewell_server.security import tls
+from statewell_server.security.tokens import Gatekeeper
 from statewell_server.stores.base import StoreError
-from statewell_server.tokens import Gatekeeper
+from statewell_server.stores.urls import store_for
 
 _OPEN_RETRY_SECONDS = 0.5
 _REMINDER_SECONDS = 10

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 import platformdirs
 
-from statewell import durations
+from statewell._contract import durations
+from statewell._contract.limits import REPLAY_SECONDS, check_integer
 from statewell.errors import InvalidArgument, quoted
-from statewell.limits import REPLAY_SECONDS, check_integer
 from statewell_server.core.draft import Retention
-from statewell_server.core.history import MAX_DEPTH
+from statewell_server.core.layout.history import MAX_DEPTH
 
 
 class Address(NamedTuple):

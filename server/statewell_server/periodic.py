@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable
 
 from statewell.errors import Overloaded, Unavailable
-from statewell_server import logs
+from statewell_server.observe import logs
 
 _STOP_SECONDS = 3
 

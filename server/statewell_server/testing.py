@@ -13,8 +13,8 @@ from datetime import datetime, timedelta
 from typing import Any
 
 import statewell
-from statewell import durations
-from statewell.cursors import EPOCH
+from statewell._contract import durations
+from statewell._contract.cursors import EPOCH
 from statewell_server import embedded
 from statewell_server.app import App
 from statewell_server.engine.sweeper import Sweeper

@@ -8,6 +8,7 @@ import pytest
 
 import statewell
 from statewell import InvalidArgument
+from tests.support.holds import HoldClock
 from tests.support.metrics import metric
 from tests.support.processes import environment, together, wait_until
 
@@ -91,11 +92,15 @@ def test_bad_argument_names_its_cause(state, call, cause):
 
 def test_lease_renews_itself(statewell_server):
     state = statewell_server.client()
-    with state.lease("job", ttl="9s") as lease:
+    holds = HoldClock(state)
+    with state.lease("job", ttl="9m") as lease:
+        statewell_server.clock.advance("3m")
+        holds.advance("3m")
         wait_until(lambda: metric(statewell_server, "statewell_operations_total", kind="RenewLease", outcome="ok"))
-        statewell_server.clock.advance("6s")  # Past the end of its first term.
+        statewell_server.clock.advance("7m")  # Past the end of its first term.
         state.set("k", 1, fence=lease)
-        statewell_server.clock.advance("1m")
+        statewell_server.clock.advance("1h")
+        holds.advance("3m")
         wait_until(lambda: lease.lost)
 
 

@@ -1,11 +1,11 @@
-"""The operator's commands, once on each store. tests/admin has their details."""
+"""The operator's commands, once on each store. tests/server/cli has their details."""
 
 import json
 
 import pytest
 
 import statewell
-from tests.admin.support import poll, rows
+from tests.support.commands import poll, rows
 
 
 def test_export_and_import_carry_state_to_another_namespace(state, cli, namespace):

@@ -7,7 +7,7 @@ import pytest
 
 import statewell
 from statewell import CursorMismatch, InvalidArgument
-from statewell._json import Raw
+from statewell._contract.json_text import Raw
 
 CASES = Path(__file__).parents[1] / "cases"
 CURSORS = json.loads((CASES / "cursors.json").read_text())["cases"]

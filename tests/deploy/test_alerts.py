@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 
+import pytest
 import yaml
 
 from tests.support import programs
@@ -42,16 +43,19 @@ def metrics_in(text):
     return set(re.findall(r"\b(?:statewell|grpc_server)_\w+", text))
 
 
+@pytest.mark.extra
 def test_prometheus_accepts_the_configuration_and_its_rules():
     promtool("check", "config", "deploy/prometheus/prometheus.yml")
 
 
+@pytest.mark.extra
 def test_each_alert_fires_when_it_should():
     cases = "tests/deploy/alerts.test.yml"
     assert set(re.findall(r"alertname\W+(\w+)", (ROOT / cases).read_text())) >= {rule["alert"] for rule in ALERTS}
     promtool("test", "rules", cases)
 
 
+@pytest.mark.extra
 def test_prometheus_accepts_the_dashboards_queries(tmp_path):
     rules = [{"record": f"q{n}", "expr": query.replace("$__rate_interval", "1m")} for n, query in enumerate(QUERIES)]
     (tmp_path / "rules.yml").write_text(yaml.safe_dump({"groups": [{"name": "dashboard", "rules": rules}]}))

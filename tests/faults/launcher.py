@@ -11,7 +11,7 @@ import sys
 from pathlib import Path
 
 from statewell_server import app, cli
-from statewell_server.core.replay import Replay
+from statewell_server.core.layout.replay import Replay
 from statewell_server.core.rows import Commit, Wanted
 
 

@@ -8,9 +8,9 @@ import psycopg
 import pytest
 
 from statewell_server.core.rows import Commit, Row, Wanted
-from statewell_server.stores import postgres as postgres_store
-from statewell_server.stores import store_for
 from statewell_server.stores.base import LockBusy, StoreError, StoreMisconfigured
+from statewell_server.stores.postgres import store as postgres_store
+from statewell_server.stores.urls import store_for
 from tests.support import postgres
 from tests.support.processes import together, wait_until
 

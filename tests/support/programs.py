@@ -1,6 +1,6 @@
 """Finds the programs that tests and benchmarks start, and installs those that are missing.
 
-    python -m tests.support.programs [PROGRAM...]
+    python -m tests.support.programs PROGRAM...
 
 Debian's server packages are unpacked, not installed, even by root: installing one would start a service on
 its usual port, now and at every boot. Where there is no apt, or its version is too old, conda-forge's is used.
@@ -44,7 +44,6 @@ _PACKAGES = [
     Package("h2load", "h2load", "nghttp2-client", "nghttp2"),
     Package("node", "node npm", "nodejs npm", "nodejs>=18", expected=r"v(1[89]|[2-9]\d)", server=False),
 ]
-_FOR_TESTS = ["initdb", "redis-server", "pgbouncer", "promtool"]
 
 
 class NotInstalled(Exception):
@@ -185,11 +184,9 @@ def _say(text):
 
 
 def main(names):
-    if not names:
-        names = list(_FOR_TESTS)
-        if os.environ.get("STATEWELL_TEST_POSTGRES"):
-            _say("Using the Postgres that STATEWELL_TEST_POSTGRES names")
-            names.remove("initdb")
+    if "initdb" in names and os.environ.get("STATEWELL_TEST_POSTGRES"):
+        _say("Using the Postgres that STATEWELL_TEST_POSTGRES names")
+        names.remove("initdb")
     try:
         for name in names:
             _say(f"Using {find(name)}")

@@ -6,7 +6,8 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from statewell import Client, _json
+from statewell._client.blocking import Client
+from statewell._contract import json_text
 from statewell.actions import _exact, _plan, _runner
 from statewell.actions._errors import RequestFailed
 from statewell.errors import InvalidArgument
@@ -32,4 +33,4 @@ def run(
     if not isinstance(client, Client):
         raise InvalidArgument("client must be a blocking statewell.Client; from asyncio, use asyncio.to_thread")
     outputs = _runner.execute(_plan.load(path, vars or {}, namespace), client)
-    return {name: _json.decode(_exact.dump(output)) for name, output in outputs.items()}
+    return {name: json_text.decode(_exact.dump(output)) for name, output in outputs.items()}

@@ -6,8 +6,8 @@ import json
 import re
 from typing import Any, NoReturn
 
-from statewell._json import Raw
-from statewell.limits import MAX_NUMBER_DIGITS, MAX_VALUE_DEPTH
+from statewell._contract.json_text import Raw
+from statewell._contract.limits import MAX_NUMBER_DIGITS, MAX_VALUE_DEPTH
 
 NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?")
 

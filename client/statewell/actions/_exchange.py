@@ -30,14 +30,14 @@ _CHUNK_BYTES = 64 * 1024
 
 
 @dataclass(frozen=True, slots=True, repr=False)
-class Request:
+class HttpRequest:
     method: str
     url: Url
     headers: HTTPHeaderDict
     body: bytes | None
 
 
-def send(request: Request, seconds: float) -> bytes:
+def send(request: HttpRequest, seconds: float) -> bytes:
     """The body of a 2xx reply, or RequestFailed. Nothing is retried."""
     # A socket's timeout restarts with every byte and does not cover name lookup; a thread can be left.
     exchange = _Exchange(seconds)
@@ -57,7 +57,7 @@ class _Exchange:
         self._socket: socket.socket | None = None
         self._abandoned = False
 
-    def run(self, request: Request) -> None:
+    def run(self, request: HttpRequest) -> None:
         try:
             self.outcome.set_result(self._follow(request))
         except (exceptions.HTTPError, http.client.HTTPException, OSError, ValueError) as error:
@@ -72,7 +72,7 @@ class _Exchange:
                 # An SSLSocket's own method would drop the TLS state under the thread that is using it.
                 socket.socket.shutdown(self._socket, socket.SHUT_RDWR)
 
-    def _follow(self, request: Request) -> bytes:
+    def _follow(self, request: HttpRequest) -> bytes:
         for _ in range(MAX_REDIRECTS + 1):
             scheme, host, port = _origin(request.url)
             kind = HTTPSConnection if scheme == "https" else HTTPConnection
@@ -85,7 +85,7 @@ class _Exchange:
                 request = _redirected(request, reply.status, reply.headers["Location"])
         raise RequestFailed(f"the request was redirected more than {MAX_REDIRECTS} times; give the final url")
 
-    def _ask(self, connection: HTTPConnection, request: Request) -> HTTPResponse:
+    def _ask(self, connection: HTTPConnection, request: HttpRequest) -> HTTPResponse:
         connection.connect()
         self._socket = connection.sock
         if self._abandoned:
@@ -113,7 +113,7 @@ def _body_of(reply: HTTPResponse) -> bytes:
     return bytes(body)
 
 
-def _redirected(request: Request, status: int, location: str) -> Request:
+def _redirected(request: HttpRequest, status: int, location: str) -> HttpRequest:
     def refused(why: str) -> RequestFailed:
         return RequestFailed(f"the reply is a {status} redirect {why}; give the final url", status=status)
 

@@ -7,12 +7,13 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from statewell import _json, _markers, durations
-from statewell._json import Raw
+from statewell._contract import durations, json_text
+from statewell._contract.json_text import Raw
+from statewell._contract.limits import INT64, check_integer
+from statewell._operations import markers
 from statewell.actions import _exact
 from statewell.actions._scope import Scope
 from statewell.errors import InvalidArgument
-from statewell.limits import INT64, check_integer
 
 Reader = Callable[[str, Any, Scope], Any]
 """Takes a field's name and what the file has for it. Gives None where the field counts as left out."""
@@ -73,11 +74,11 @@ def duration(name: str, value: Any) -> str:
 
 
 def storable(name: str, value: Any) -> Raw:
-    return Raw(_json.check(_json.encode(Raw(_exact.dump(value)), name), name))
+    return Raw(json_text.check(json_text.encode(Raw(_exact.dump(value)), name), name))
 
 
 def condition(name: str, written: Any, scope: Scope) -> bool:
-    if isinstance(written, str) and _markers.sole(_markers.parse(written)):
+    if isinstance(written, str) and markers.sole(markers.parse(written)):
         value = scope.fill(written, skipped_is_null=True)
         return value is not None and boolean(name, value)
     if isinstance(written, str) and written.lower() not in ("true", "false"):

@@ -13,12 +13,13 @@ from urllib.parse import unquote_to_bytes
 from urllib3 import HTTPHeaderDict
 from urllib3.util import Url
 
-from statewell import _markers, durations
+from statewell._contract import durations
+from statewell._operations import markers
 from statewell.actions import _exact, _exchange, _fields, _urls
 from statewell.actions._errors import RequestFailed, advice
 from statewell.actions._fields import Kind, nullable
 from statewell.actions._limits import DEFAULT_HTTP_SECONDS
-from statewell.actions._scope import Run, Scope
+from statewell.actions._scope import Execution, Scope
 from statewell.errors import InvalidArgument, quoted
 
 _METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
@@ -68,7 +69,7 @@ def _body(name: str, written: Any, scope: Scope) -> Body | None:
 
 def _encoded(written: Any, scope: Scope, content_type: str) -> tuple[str, str]:
     is_form = content_type.lower().startswith(_FORM)
-    if isinstance(written, str) and not _markers.sole(pieces := _markers.parse(written)):
+    if isinstance(written, str) and not markers.sole(pieces := markers.parse(written)):
         if is_form:
             return scope.join(written, _urls.escaped), _FORM
         if "json" in content_type.lower() or _looks_like_json(pieces):
@@ -79,14 +80,14 @@ def _encoded(written: Any, scope: Scope, content_type: str) -> tuple[str, str]:
     return (_form(value), _FORM) if is_form else (_exact.dump(value), _JSON)
 
 
-def _looks_like_json(pieces: list[_markers.Piece]) -> bool:
+def _looks_like_json(pieces: list[markers.Piece]) -> bool:
     try:
         return isinstance(_exact.parse("".join(p if isinstance(p, str) else "1" for p in pieces)), dict | list)
     except ValueError:
         return False
 
 
-def _json_text(pieces: list[_markers.Piece], scope: Scope) -> str:
+def _json_text(pieces: list[markers.Piece], scope: Scope) -> str:
     """A body written as JSON text. Between quotes a marker inserts escaped text, and elsewhere a value."""
     parts, is_in_string = [], False
     for piece in pieces:
@@ -112,7 +113,7 @@ def _form(value: Any) -> str:
 
 
 def _perform(
-    run: Run,
+    run: Execution,
     url: Url,
     method: str | None = None,
     headers: dict[str, str] | None = None,
@@ -128,11 +129,11 @@ def _perform(
     if url.auth:
         credentials = unquote_to_bytes(url.auth if ":" in url.auth else f"{url.auth}:")
         given.setdefault("Authorization", f"Basic {base64.b64encode(credentials).decode()}")
-    request = _exchange.Request(method or ("POST" if body else "GET"), url, given, content)
+    request = _exchange.HttpRequest(method or ("POST" if body else "GET"), url, given, content)
     return _output(request, _exchange.send(request, durations.seconds(timeout)))
 
 
-def _output(request: _exchange.Request, reply: bytes) -> Any:
+def _output(request: _exchange.HttpRequest, reply: bytes) -> Any:
     try:
         text = reply.decode(json.detect_encoding(reply)).strip()
     except UnicodeDecodeError:

@@ -10,19 +10,19 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from statewell import _markers
-from statewell._markers import STATE, VARIABLE, Marker
+from statewell._contract.limits import check_name, check_namespace
+from statewell._operations import markers
+from statewell._operations.markers import STATE, VARIABLE, Marker
 from statewell.actions import _exact, _fields, _reader
 from statewell.actions._errors import Fault, RequestFailed, advice
 from statewell.actions._fields import Kind, Reader
 from statewell.actions._http import HTTP
 from statewell.actions._limits import MAX_FILE_ACTIONS, MAX_FILE_BYTES
-from statewell.actions._reader import Node
+from statewell.actions._reader import YamlNode
 from statewell.actions._scope import NotYetKnown, Scope, steps_of
 from statewell.actions._state import OPERATIONS, namespace_of
 from statewell.actions._variables import Variables
 from statewell.errors import InvalidArgument, StatewellError, printable, quoted, reworded
-from statewell.limits import check_name, check_namespace
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,8 +30,8 @@ class Action:
     name: str
     line: int
     kind: Kind
-    fields: dict[str, Node]
-    when: Node | None
+    fields: dict[str, YamlNode]
+    when: YamlNode | None
 
 
 @dataclass(slots=True, repr=False)
@@ -86,7 +86,7 @@ def _contents(path: str) -> bytes:
     return data
 
 
-def _members(node: Node, what: str, required: Collection[str], optional: Collection[str]) -> dict[str, Node]:
+def _members(node: YamlNode, what: str, required: Collection[str], optional: Collection[str]) -> dict[str, YamlNode]:
     known = [*required, *optional]
     if not isinstance(node.value, dict):
         found = "empty" if node.value is None else _exact.kind_of(node.value)
@@ -101,7 +101,7 @@ def _members(node: Node, what: str, required: Collection[str], optional: Collect
     return node.value
 
 
-def _one_of(node: Node, what: str, choices: Collection[str]) -> tuple[str, Node]:
+def _one_of(node: YamlNode, what: str, choices: Collection[str]) -> tuple[str, YamlNode]:
     chosen = [(name, member) for name, member in node.value.items() if name in choices]
     if len(chosen) != 1:
         line = chosen[1][1].line if chosen else node.line
@@ -109,7 +109,7 @@ def _one_of(node: Node, what: str, choices: Collection[str]) -> tuple[str, Node]
     return chosen[0]
 
 
-def _declare_variables(plan: Plan, node: Node | None) -> None:
+def _declare_variables(plan: Plan, node: YamlNode | None) -> None:
     if node is None or node.value is None:
         return
     if not isinstance(node.value, dict):
@@ -119,7 +119,7 @@ def _declare_variables(plan: Plan, node: Node | None) -> None:
             plan.variables.declare(name, member.plain())
 
 
-def _namespace(plan: Plan, name: Node | None, override: str | None) -> str:
+def _namespace(plan: Plan, name: YamlNode | None, override: str | None) -> str:
     if override is not None:
         return check_namespace(override)
     if name is not None and name.value is not None:
@@ -133,7 +133,7 @@ def _namespace(plan: Plan, name: Node | None, override: str | None) -> str:
     return check_namespace(unicodedata.normalize("NFC", Path(plan.path).stem))
 
 
-def _add_actions(plan: Plan, node: Node) -> None:
+def _add_actions(plan: Plan, node: YamlNode) -> None:
     if not isinstance(node.value, list) or not node.value:
         raise Fault('actions must be a list of at least one action, each starting with "- name:"', line=node.line)
     if len(node.value) > MAX_FILE_ACTIONS:
@@ -147,7 +147,7 @@ def _add_actions(plan: Plan, node: Node) -> None:
         plan.actions[action.name] = action
 
 
-def _action(node: Node) -> Action:
+def _action(node: YamlNode) -> Action:
     members = _members(node, "an action", ["name"], ["state", "http", "when"])
     what, body = _one_of(node, "an action", ["state", "http"])
     kind = HTTP
@@ -159,7 +159,7 @@ def _action(node: Node) -> Action:
     return Action(_action_name(members["name"]), node.line, kind, fields, members.get("when"))
 
 
-def _action_name(node: Node) -> str:
+def _action_name(node: YamlNode) -> str:
     name = _exact.text_of(node.value).strip() if _exact.kind_of(node.value) in ("text", "a number") else ""
     if not name or any(character in name for character in "|:\r\n"):
         raise Fault("an action's name must be one line of text, without bars or colons", line=node.line)
@@ -169,16 +169,16 @@ def _action_name(node: Node) -> str:
 
 
 def _check_action(plan: Plan, action: Action, earlier: set[str]) -> None:
-    fields: list[tuple[str, Node, Reader]] = [("when", action.when, _fields.condition)] if action.when else []
+    fields: list[tuple[str, YamlNode, Reader]] = [("when", action.when, _fields.condition)] if action.when else []
     fields += [(name, node, action.kind.readers[name]) for name, node in action.fields.items()]
     sources = {STATE, VARIABLE, *plan.actions}
     scope = Scope(plan.variables)
     for name, node, read in fields:
         for text, line in node.texts():
             with plan.at(line, action.name):
-                for piece in _markers.parse(text):
+                for piece in markers.parse(text):
                     if isinstance(piece, str):
-                        _markers.refuse_near_misses(piece, sources)
+                        markers.refuse_near_misses(piece, sources)
                     else:
                         _check_marker(plan, piece, earlier)
         with plan.at(node.line, action.name), contextlib.suppress(NotYetKnown):
@@ -189,7 +189,7 @@ def _check_marker(plan: Plan, marker: Marker, earlier: set[str]) -> None:
     if marker.source == VARIABLE:
         plan.variables.value(marker.path)
     elif marker.source == STATE:
-        _markers.state_key(marker)
+        markers.state_key(marker)
     elif marker.source not in plan.actions:
         known = [*(name for name in plan.actions if name in earlier), STATE, VARIABLE]
         raise InvalidArgument(f"{marker.shown} names no action; {advice(marker.source, known)}")

@@ -14,7 +14,7 @@ from typing import Any
 
 import yaml
 
-from statewell._json import Raw
+from statewell._contract.json_text import Raw
 from statewell.actions import _exact
 from statewell.actions._errors import Fault
 from statewell.actions._limits import MAX_FILE_BYTES, MAX_FILE_DEPTH, MAX_FILE_NODES
@@ -40,7 +40,7 @@ _PASTED = {
 
 
 @dataclass(frozen=True, slots=True)
-class Node:
+class YamlNode:
     value: Any
     """A scalar, a list of nodes, or a dict of nodes."""
     line: int
@@ -67,7 +67,7 @@ class Node:
                 yield from member.texts()
 
 
-def read(data: bytes) -> Node:
+def read(data: bytes) -> YamlNode:
     """The file's one document. Raises Fault, which quotes no value: it might be a variable's."""
     return _Composer(_events(_decoded(data))).document()
 
@@ -119,12 +119,12 @@ def _line(event: yaml.Event) -> int:
 class _Composer:
     def __init__(self, events: Iterator[yaml.Event]) -> None:
         self._events = events
-        self._anchors: dict[str | None, tuple[Node, int, int]] = {}
+        self._anchors: dict[str | None, tuple[YamlNode, int, int]] = {}
         self._nodes = 0
         self._characters = 0
 
-    def document(self) -> Node:
-        found = Node(None, 1)
+    def document(self) -> YamlNode:
+        found = YamlNode(None, 1)
         for event in self._events:
             if isinstance(event, yaml.NodeEvent) and (node := self._node(event, 0)).value is not None:
                 if found.value is not None:
@@ -132,7 +132,7 @@ class _Composer:
                 found = node
         return found
 
-    def _node(self, event: yaml.Event, depth: int) -> Node:
+    def _node(self, event: yaml.Event, depth: int) -> YamlNode:
         if isinstance(event, yaml.AliasEvent):
             return self._alias(event, depth)
         assert isinstance(event, yaml.ScalarEvent | yaml.CollectionStartEvent)
@@ -141,18 +141,18 @@ class _Composer:
             raise Fault('YAML tags are not supported; put a value that starts with "!" in quotes', line=line)
         self._count(line, depth, 1, len(event.value) if isinstance(event, yaml.ScalarEvent) else 0)
         if isinstance(event, yaml.ScalarEvent):
-            node = Node(_scalar(event), line)
+            node = YamlNode(_scalar(event), line)
         elif isinstance(event, yaml.SequenceStartEvent):
             items = [self._node(item, depth + 1) for item in self._until_end()]
-            node = Node(items, line, 1 + max((item.depth for item in items), default=0))
+            node = YamlNode(items, line, 1 + max((item.depth for item in items), default=0))
         else:
             members = self._mapping(depth + 1)
-            node = Node(members, line, 1 + max((member.depth for member in members.values()), default=0))
+            node = YamlNode(members, line, 1 + max((member.depth for member in members.values()), default=0))
         if event.anchor:
             self._anchors[event.anchor] = node, self._nodes - nodes, self._characters - characters
         return node
 
-    def _alias(self, event: yaml.AliasEvent, depth: int) -> Node:
+    def _alias(self, event: yaml.AliasEvent, depth: int) -> YamlNode:
         if event.anchor not in self._anchors:
             problem = 'this alias has no complete anchor before it; put a value that starts with "*" in quotes'
             raise Fault(problem, line=_line(event))
@@ -160,9 +160,9 @@ class _Composer:
         self._count(_line(event), depth + node.depth, nodes, characters)
         return node
 
-    def _mapping(self, depth: int) -> dict[str, Node]:
-        members: dict[str, Node] = {}
-        merged: dict[str, Node] = {}
+    def _mapping(self, depth: int) -> dict[str, YamlNode]:
+        members: dict[str, YamlNode] = {}
+        merged: dict[str, YamlNode] = {}
         for key in self._until_end():
             line = _line(key)
             if not isinstance(key, yaml.ScalarEvent):
@@ -204,8 +204,8 @@ def _scalar(event: yaml.ScalarEvent) -> Any:
     return Raw(event.value) if _exact.NUMBER.fullmatch(event.value) else _WORDS.get(event.value, event.value)
 
 
-def _merged(node: Node) -> dict[str, Node]:
-    members: dict[str, Node] = {}
+def _merged(node: YamlNode) -> dict[str, YamlNode]:
+    members: dict[str, YamlNode] = {}
     for source in reversed(node.value) if isinstance(node.value, list) else [node]:
         if not isinstance(source.value, dict):
             raise Fault(f"{_MERGE_KEY} takes a mapping, or a list of mappings", line=node.line)

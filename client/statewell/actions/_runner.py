@@ -4,21 +4,21 @@ from __future__ import annotations
 
 from typing import Any
 
-from statewell import Client
+from statewell._client.blocking import Client
 from statewell.actions import _exact, _fields
 from statewell.actions._plan import Action, Plan
-from statewell.actions._scope import Run, Scope
+from statewell.actions._scope import Execution, Scope
 
 
 def execute(plan: Plan, client: Client) -> dict[str, Any]:
     """Every action's output, by name. The first error ends the run."""
-    run = Run(client, plan.namespace)
+    run = Execution(client, plan.namespace)
     for action in plan.actions.values():
         _run_action(plan, action, run)
     return {name: run.outputs.get(name, {"skipped": True}) for name in plan.actions}
 
 
-def _run_action(plan: Plan, action: Action, run: Run) -> None:
+def _run_action(plan: Plan, action: Action, run: Execution) -> None:
     scope = Scope(plan.variables, run)
     if action.when:
         with plan.at(action.when.line, action.name):

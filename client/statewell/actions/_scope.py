@@ -7,8 +7,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from statewell import Client, _markers
-from statewell._markers import STATE, VARIABLE, Marker
+from statewell._client.blocking import Client
+from statewell._operations import markers
+from statewell._operations.markers import STATE, VARIABLE, Marker
 from statewell.actions import _exact
 from statewell.actions._errors import advice
 from statewell.actions._limits import MAX_INSERTED_CHARACTERS
@@ -23,7 +24,7 @@ class NotYetKnown(Exception):
 
 
 @dataclass(slots=True)
-class Run:
+class Execution:
     client: Client
     namespace: str
     outputs: dict[str, Any] = field(default_factory=dict)
@@ -35,7 +36,7 @@ class Run:
 class Scope:
     """Fills in the markers of one action. Without a run, it knows only variables."""
 
-    def __init__(self, variables: Variables, run: Run | None = None) -> None:
+    def __init__(self, variables: Variables, run: Execution | None = None) -> None:
         self._variables = variables
         self._run = run
         self._known: dict[Marker, tuple[Any, int]] = {}
@@ -44,7 +45,7 @@ class Scope:
     def fill(self, written: Any, *, null_in_text: bool = False, skipped_is_null: bool = False) -> Any:
         """A copy of `written` with values in place of markers. What is inserted is not scanned again."""
 
-        def piece_text(piece: _markers.Piece) -> str:
+        def piece_text(piece: markers.Piece) -> str:
             if isinstance(piece, str):
                 return piece
             return _exact.text_of(self.value(piece)) if null_in_text else self.text(piece)
@@ -59,8 +60,8 @@ class Scope:
                 return members
             if not isinstance(value, str):
                 return value
-            pieces = _markers.parse(value)
-            if marker := _markers.sole(pieces):
+            pieces = markers.parse(value)
+            if marker := markers.sole(pieces):
                 return None if skipped_is_null and self._was_skipped(marker) else self.value(marker)
             return "".join(map(piece_text, pieces))
 
@@ -68,7 +69,7 @@ class Scope:
 
     def join(self, written: str, escape: Callable[[str], str] = str) -> str:
         """`written` as text, with `escape` applied to what its markers insert."""
-        return "".join(p if isinstance(p, str) else escape(self.text(p)) for p in _markers.parse(written))
+        return "".join(p if isinstance(p, str) else escape(self.text(p)) for p in markers.parse(written))
 
     def text(self, marker: Marker) -> str:
         # As the word "null", it would quietly make one id, key or URL out of many.
@@ -101,15 +102,15 @@ class Scope:
         return _follow(marker, self._run.outputs[marker.source])
 
 
-def _stored(marker: Marker, run: Run) -> Any:
-    own, key = _markers.state_key(marker)
+def _stored(marker: Marker, run: Execution) -> Any:
+    own, key = markers.state_key(marker)
     namespace = own or run.namespace
     entry = run.client.get(key, namespace=namespace)
     if entry.found:
         return _exact.parse(entry.value_json)
     if (namespace, key) in run.defaults:
         return run.defaults[namespace, key]
-    raise _markers.absent(marker, namespace, "give it a default in an earlier get")
+    raise markers.absent(marker, namespace, "give it a default in an earlier get")
 
 
 def steps_of(marker: Marker) -> list[str]:

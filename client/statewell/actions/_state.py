@@ -7,13 +7,14 @@ from dataclasses import asdict
 from functools import partial
 from typing import Any
 
-from statewell import _calls, cursors
-from statewell._json import Raw
+from statewell._contract import cursors
+from statewell._contract.json_text import Raw
+from statewell._contract.limits import MAX_ID_BYTES, check_name, check_namespace
+from statewell._operations import values
 from statewell.actions import _exact, _fields
 from statewell.actions._fields import Kind, Reader, ignored, nullable, required
-from statewell.actions._scope import Run, Scope
+from statewell.actions._scope import Execution, Scope
 from statewell.errors import InvalidArgument
-from statewell.limits import MAX_ID_BYTES, check_name, check_namespace
 
 Output = dict[str, Any]
 
@@ -56,7 +57,7 @@ def _cursor(name: str, written: Any, scope: Scope) -> Raw | None:
     return cursor
 
 
-def _get(run: Run, key: str, namespace: str, default: Raw | None = None) -> Output:
+def _get(run: Execution, key: str, namespace: str, default: Raw | None = None) -> Output:
     entry = run.client.get(key, namespace=namespace)
     fallback = None
     if default is not None:
@@ -66,7 +67,7 @@ def _get(run: Run, key: str, namespace: str, default: Raw | None = None) -> Outp
     return {"value": value, "version": Raw(str(entry.version)), "found": entry.found, **expiry}
 
 
-def _advance(run: Run, key: str, namespace: str, value: Raw | None = None, **options: Any) -> Output:
+def _advance(run: Execution, key: str, namespace: str, value: Raw | None = None, **options: Any) -> Output:
     if value is None:
         current = _get(run, key, namespace)
         return {"value": current["value"], "version": current["version"], "advanced": False}
@@ -77,7 +78,7 @@ def _advance(run: Run, key: str, namespace: str, value: Raw | None = None, **opt
 def _through_client(call: Callable[..., Any]) -> Callable[..., Output]:
     """The action whose output is just the result of the client's method of the same name."""
 
-    def perform(run: Run, **arguments: Any) -> Output:
+    def perform(run: Execution, **arguments: Any) -> Output:
         result = getattr(run.client, call.__name__)(**arguments)
         return {name: Raw(str(value)) if type(value) is int else value for name, value in asdict(result).items()}
 
@@ -98,7 +99,7 @@ _VERSION = nullable(partial(_fields.integer, least=0))
 
 OPERATIONS = {
     "get": _operation(_get, "value version found expires_at", {}, default=_value),
-    "set": _operation(_through_client(_calls.set), "version", {"value": _value}, ttl=_TTL, expected_version=_VERSION),
+    "set": _operation(_through_client(values.set), "version", {"value": _value}, ttl=_TTL, expected_version=_VERSION),
     "advance": _operation(
         _advance,
         "value version advanced",
@@ -107,17 +108,17 @@ OPERATIONS = {
         order=nullable(_order),
         expected_version=ignored,
     ),
-    "delete": _operation(_through_client(_calls.delete), "deleted", {}, expected_version=_VERSION, default=ignored),
+    "delete": _operation(_through_client(values.delete), "deleted", {}, expected_version=_VERSION, default=ignored),
     "seen": _operation(
-        _through_client(_calls.seen),
+        _through_client(values.seen),
         "was_new",
         {"id": required(_id)},
         ttl=_TTL,
         max_size=nullable(partial(_fields.integer, least=1)),
         renew=nullable(_fields.boolean),
     ),
-    "forget": _operation(_through_client(_calls.forget), "forgotten", {"ids": required(_ids)}),
+    "forget": _operation(_through_client(values.forget), "forgotten", {"ids": required(_ids)}),
     "increment": _operation(
-        _through_client(_calls.increment), "value version", {}, by=nullable(_fields.integer), ttl=_TTL
+        _through_client(values.increment), "value version", {}, by=nullable(_fields.integer), ttl=_TTL
     ),
 }

@@ -12,8 +12,8 @@ from urllib.parse import quote
 from urllib3.exceptions import LocationParseError
 from urllib3.util import Url, parse_url
 
-from statewell import _markers
-from statewell._markers import Marker
+from statewell._operations import markers
+from statewell._operations.markers import Marker
 from statewell.actions import _fields
 from statewell.actions._limits import MAX_URL_CHARACTERS
 from statewell.actions._scope import Scope
@@ -44,7 +44,7 @@ def parsed(text: str) -> Url:
 
 
 def read(name: str, written: Any, scope: Scope) -> Url:
-    pieces = _markers.parse(_within_limit(_fields.text(name, written).strip()))
+    pieces = markers.parse(_within_limit(_fields.text(name, written).strip()))
     text, is_past_host = "", False
     in_path: list[tuple[Marker, int]] = []
     for index, piece in enumerate(pieces):

@@ -9,8 +9,8 @@ from itertools import groupby
 from typing import Any
 from urllib.parse import quote
 
-from statewell import _json
-from statewell._json import Raw
+from statewell._contract import json_text
+from statewell._contract.json_text import Raw
 from statewell.actions import _exact
 from statewell.actions._errors import advice, nearest
 from statewell.errors import InvalidArgument, printable, quoted
@@ -36,7 +36,7 @@ class Variables:
         for name in given:
             check_variable_name(name)
         self._given = {
-            name: _exact.parse(_json.encode(value, f"variable {quoted(name)}")) for name, value in given.items()
+            name: _exact.parse(json_text.encode(value, f"variable {quoted(name)}")) for name, value in given.items()
         }
         self._declared: dict[str, Any] = {}
         self._used: dict[str, Any] = {}

@@ -1,7 +1,7 @@
 """The worker SDK: syncs that run as many short invocations, and resume where they stopped."""
 
-from statewell._events import EventType, ExtractorEventType, LoaderEventType
-from statewell._syncs import SyncState, SyncStatus
+from statewell._contract.events import EventType, ExtractorEventType, LoaderEventType
+from statewell._operations.syncs import SyncState, SyncStatus
 from statewell.worker._adapter import Adapter
 from statewell.worker._event import Event
 from statewell.worker._invocation import Outcome

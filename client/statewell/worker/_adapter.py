@@ -6,10 +6,10 @@ import contextlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Generic, TypeVar, cast
 
-from statewell import _json
-from statewell._client import Client
-from statewell._events import ExtractorEventType, LoaderEventType
-from statewell._leases import Lease
+from statewell._client.blocking import Client
+from statewell._contract import json_text
+from statewell._contract.events import ExtractorEventType, LoaderEventType
+from statewell._operations.leases import Lease
 from statewell.errors import InvalidArgument
 from statewell.worker import _walks
 from statewell.worker._event import Event
@@ -27,7 +27,7 @@ class Adapter(Generic[S]):
     def __init__(self, invocation: Invocation, deadline: Deadline) -> None:
         self._invocation = invocation
         self._deadline = deadline
-        self._state: dict[str, Any] = _json.decode(invocation.opened.state_json)
+        self._state: dict[str, Any] = json_text.decode(invocation.opened.state_json)
         self._deferred: list[str] | None = None
         self._unwinds = True
 
@@ -109,7 +109,7 @@ class Adapter(Generic[S]):
             raise TimedOut
 
     def _save(self, state: dict[str, Any]) -> None:
-        text = _json.encode(state, "state")
+        text = json_text.encode(state, "state")
         self._state = state
         if self._deferred is None:
             self._invocation.checkpoint(text)

@@ -6,16 +6,16 @@ import contextlib
 import os
 import sys
 import threading
-import time
 from importlib.machinery import SourceFileLoader
 from importlib.util import module_from_spec, spec_from_file_location
 from multiprocessing.connection import Connection
 
 from statewell import errors
-from statewell._client import Client
+from statewell._client.blocking import Client
+from statewell._transport.runtimes import finish
 from statewell.v1 import adapter_state_pb2 as pb
-from statewell.worker._invocation import Invocation, log
-from statewell.worker._spawn import Job
+from statewell.worker._invocation import Invocation, lease_of, log
+from statewell.worker._spawn import Assignment
 from statewell.worker._stopping import Deadline, Sigterm
 from statewell.worker._tasks import Worker, described
 
@@ -25,34 +25,36 @@ _MODULE = "__worker__"
 def main(descriptor: int) -> None:
     os.set_inheritable(descriptor, False)
     parent = Connection(descriptor)
-    job: Job = parent.recv()
-    with Client(**job.client_options) as client, Sigterm() as sigterm:
-        opened = pb.OpenResponse.FromString(job.opened)
-        invocation = Invocation(client, job.event, opened, job.lease_ttl, time.monotonic(), parent.send)
+    assignment: Assignment = parent.recv()
+    with Client(**assignment.client_options) as client, Sigterm() as sigterm:
+        opened = pb.OpenResponse.FromString(assignment.opened)
+        session, ttl = client._session, assignment.lease_ttl
+        lease = finish(lease_of(session, opened, ttl, session.keeper.now()))
+        invocation = Invocation(client, assignment.event, opened, ttl, lease, parent.send)
         threading.Thread(target=_die_with, args=[parent, invocation], daemon=True).start()
         parent.send("started")
         try:
-            _work(job, invocation, Deadline(job.timeout, sigterm))
+            _work(assignment, invocation, Deadline(assignment.timeout, sigterm))
             invocation.result()
         except errors.StatewellError as error:
             parent.send(errors.to_proto(error).SerializeToString())
 
 
-def _work(job: Job, invocation: Invocation, deadline: Deadline) -> None:
+def _work(assignment: Assignment, invocation: Invocation, deadline: Deadline) -> None:
     raised: Exception | None
     try:
-        worker = _load(job)
+        worker = _load(assignment)
     except Exception as error:
         raised = error
         invocation.fail(described(error))
     else:
         raised = worker.perform(invocation, deadline)
     if raised:
-        log.error("the worker of %r raised", job.event, exc_info=raised)
+        log.error("the worker of %r raised", assignment.event, exc_info=raised)
 
 
-def _load(job: Job) -> Worker:
-    path = job.worker_path
+def _load(assignment: Assignment) -> Worker:
+    path = assignment.worker_path
     sys.argv, sys.path[:0] = [str(path)], [str(path.parent)]
     loader = SourceFileLoader(_MODULE, str(path))
     spec = spec_from_file_location(_MODULE, path, loader=loader)
@@ -62,7 +64,7 @@ def _load(job: Job) -> Worker:
     if not hasattr(module, "task"):
         raise errors.InvalidArgument(f"{errors.quoted(path.name)} has no task; define `def task(adapter):` in it")
     on_timeout, on_version_change = (getattr(module, name, None) for name in ("on_timeout", "on_version_change"))
-    return Worker(module.task, on_timeout, on_version_change, job.initial_domain_mapping)
+    return Worker(module.task, on_timeout, on_version_change, assignment.initial_domain_mapping)
 
 
 def _die_with(parent: Connection, invocation: Invocation) -> None:

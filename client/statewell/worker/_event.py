@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from statewell import _events
-from statewell._events import EventType
+from statewell._contract import events
+from statewell._contract.events import EventType
 from statewell.errors import InvalidArgument
 
 Files = Sequence[Mapping[str, Any]]
@@ -38,8 +38,8 @@ class Event:
 
         Other keywords, such as `extract_from` and `callback_url`, go into `payload.event_context`.
         """
-        incoming = _events.incoming(event_type)
-        event_context = {"sync_unit_id": sync_unit, **event_context, "mode": _events.mode_of(mode, incoming)}
+        incoming = events.incoming(event_type)
+        event_context = {"sync_unit_id": sync_unit, **event_context, "mode": events.mode_of(mode, incoming)}
         self.payload = Fields(event_type=incoming, event_context=Fields(event_context))
         self.context = Fields(
             snap_in_version_id=snap_in_version_id, secrets=Fields(service_account_token=service_account_token)

@@ -8,13 +8,14 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from statewell import _events, _json
-from statewell._client import Client
-from statewell._events import Outgoing
-from statewell._leases import Lease
+from statewell._client.blocking import Client
+from statewell._contract import events, json_text
+from statewell._contract.events import Outgoing
+from statewell._operations.leases import Lease, granted
+from statewell._session.session import Session
+from statewell._transport.runtimes import finish
 from statewell.errors import InvalidArgument, StatewellError
 from statewell.results import Result
-from statewell.transport.runtimes import finish
 from statewell.v1 import adapter_state_pb2 as pb
 from statewell.worker._event import Event
 
@@ -33,6 +34,13 @@ class Outcome(Result):
     data: dict[str, Any] = field(repr=False)
 
 
+async def lease_of(session: Session, opened: pb.OpenResponse, ttl: str, asked_at: float) -> Lease | None:
+    """None if the invocation is stateless, or is over already."""
+    if opened.stateless or opened.HasField("failure"):
+        return None
+    return await granted(session, opened.lease, ttl, asked_at)
+
+
 class Invocation:
     """An opened invocation. Any thread may save or emit; the first emit ends it."""
 
@@ -42,20 +50,19 @@ class Invocation:
         event: Event,
         opened: pb.OpenResponse,
         lease_ttl: str,
-        asked_at: float,
+        lease: Lease | None,
         announce: Callable[[Outcome], None],
         run: Lease | None = None,
     ) -> None:
         """`announce` is called once the event has been recorded."""
         self.client, self.event, self.opened, self.lease_ttl = client, event, opened, lease_ttl
-        self.phase = _events.phase_of(event.event_type)
+        self.phase = events.phase_of(event.event_type)
         self.announce = announce
         self.outcome: Outcome | None = None
         self.next_event = ""
         self.failure: StatewellError | None = None
         """Why the last save, or the announcement, failed."""
-        holds = not opened.stateless and not opened.HasField("failure")
-        self.lease = Lease(client._session, opened.lease, lease_ttl, asked_at) if holds else None
+        self.lease = lease
         self._run = run
         self._version = opened.version
         self._lock = threading.Lock()
@@ -73,19 +80,19 @@ class Invocation:
             if self.outcome is not None:
                 log.warning("%s is ignored: this invocation has emitted %s", event_type, self.outcome.event_type)
                 return
-            outgoing = _events.outgoing(event_type)
-            if self._run and _events.phase_of(outgoing) != self.phase:
+            outgoing = events.outgoing(event_type)
+            if self._run and events.phase_of(outgoing) != self.phase:
                 raise InvalidArgument(
                     f"the {self.phase.name} task cannot emit {outgoing}; emit one such as {self.phase.event('DONE')}"
                 )
             request = pb.EmitRequest(
                 lease=self.opened.lease,
-                state_json=_json.encode(state, "state") if self.lease and state is not None else "",
+                state_json=json_text.encode(state, "state") if self.lease and state is not None else "",
                 version=self._version,
                 event_type=outgoing,
-                data_json=_json.encode({} if data is None else data, "data"),
+                data_json=json_text.encode({} if data is None else data, "data"),
             )
-            self.recorded(self._send(request), _json.decode(request.data_json))
+            self.recorded(self._send(request), json_text.decode(request.data_json))
 
     def fail(self, message: str) -> None:
         """Emits the phase's ERROR, and saves nothing."""
@@ -94,7 +101,7 @@ class Invocation:
     def recorded(self, response: pb.EmitResponse, data: dict[str, Any]) -> None:
         self.stop_renewing()
         self.next_event = response.next_event
-        self.conclude(Outcome(_events.outgoing(response.event_type), response.error or None, response.delay, data))
+        self.conclude(Outcome(events.outgoing(response.event_type), response.error or None, response.delay, data))
 
     def conclude(self, outcome: Outcome) -> None:
         self.outcome = outcome

@@ -2,23 +2,22 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from statewell import _json, durations
-from statewell._client import Client
-from statewell._leases import Lease
-from statewell.durations import Duration
+from statewell._client.blocking import Client
+from statewell._contract import durations, json_text
+from statewell._contract.durations import Duration
+from statewell._contract.limits import check_name
+from statewell._operations.leases import Lease
+from statewell._transport.runtimes import finish
+from statewell._transport.transport import process_name
 from statewell.errors import InvalidArgument
-from statewell.limits import check_name
-from statewell.transport.runtimes import finish
-from statewell.transport.transport import process_name
 from statewell.v1 import adapter_state_pb2 as pb
-from statewell.worker._callback import Callback
+from statewell.worker._announcer import Announcer
 from statewell.worker._event import Event, Files, own_copy
-from statewell.worker._invocation import Invocation, log
+from statewell.worker._invocation import Invocation, lease_of, log
 
 
 @dataclass(frozen=True)
@@ -41,17 +40,19 @@ class Opening:
     def open(self, given: Event | Mapping[str, Any], files: Files | None, run: Lease | None = None) -> Invocation:
         """If a start-up step fails, the invocation already has its outcome."""
         event, session = own_copy(given), self.client._session
-        request, callback = self._request(event, files), Callback(event)
+        request, announcer = self._request(event, files), Announcer(event)
 
-        async def attempt() -> tuple[float, pb.OpenResponse]:
-            return time.monotonic(), await session.send(request, self.namespace, run)
+        async def attempt() -> tuple[pb.OpenResponse, Lease | None]:
+            asked_at = session.keeper.now()
+            opened = await session.send(request, self.namespace, run)
+            return opened, await lease_of(session, opened, request.ttl, asked_at)
 
-        asked_at, opened = finish(session.when_free(attempt, self.wait))
+        opened, lease = finish(session.when_free(attempt, self.wait))
         for warning in opened.warnings:
             log.warning("%s", warning)
         window = {"extract_from": opened.extract_from, "extract_to": opened.extract_to}
         event.payload.event_context.update({name: time for name, time in window.items() if time})
-        invocation = Invocation(self.client, event, opened, request.ttl, asked_at, callback.post, run)
+        invocation = Invocation(self.client, event, opened, request.ttl, lease, announcer.post, run)
         if opened.HasField("failure"):
             invocation.recorded(opened.failure, {"error": {"message": opened.failure.error}})
         return invocation
@@ -62,14 +63,16 @@ class Opening:
             sync_unit=_text(context, "sync_unit_id"),
             event_type=event.event_type,
             mode=event.mode,
-            initial_state_json="" if self.initial_state is None else _json.encode(self.initial_state, "initial_state"),
+            initial_state_json=""
+            if self.initial_state is None
+            else json_text.encode(self.initial_state, "initial_state"),
             reset_each_sync=[check_name("a key of reset_each_sync", key) for key in self.reset_each_sync],
             extraction_start_time=_time_value(context, "extraction_start_time"),
             extraction_end_time=_time_value(context, "extraction_end_time"),
             extract_from=_text(context, "extract_from"),
             extract_to=_text(context, "extract_to"),
             reset_extract_from=bool(context.reset_extract_from),
-            files_json="" if files is None else _json.encode(files, "files"),
+            files_json="" if files is None else json_text.encode(files, "files"),
             ttl=durations.spelled(self.lease_ttl, "lease_ttl"),
             holder=process_name(),
         )

@@ -8,15 +8,16 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from statewell import _events, _leases, durations
-from statewell._client import Client
-from statewell._events import Direction
-from statewell._leases import Lease
-from statewell._syncs import addressed
-from statewell.durations import Duration
+from statewell._client.blocking import Client
+from statewell._contract import durations, events
+from statewell._contract.durations import Duration
+from statewell._contract.events import Direction
+from statewell._contract.limits import DEFAULT_HOLD
+from statewell._operations import leases
+from statewell._operations.leases import Lease
+from statewell._operations.syncs import addressed
+from statewell._transport.runtimes import finish
 from statewell.errors import StatewellError, quoted
-from statewell.limits import DEFAULT_HOLD
-from statewell.transport.runtimes import finish
 from statewell.v1 import adapter_state_pb2 as pb
 from statewell.worker._adapter import Adapter, S
 from statewell.worker._event import Event, Files
@@ -128,7 +129,7 @@ def _workers(tasks: Mapping[str, Task[Any] | None], *shared: Any) -> dict[str, W
 
 
 def _finish_phase(adapter: Adapter[Any]) -> None:
-    adapter.emit(_events.phase_of(adapter.event.event_type).event("DONE"))
+    adapter.emit(events.phase_of(adapter.event.event_type).event("DONE"))
 
 
 class _Platform:
@@ -150,12 +151,12 @@ class _Platform:
         opening, session = self._opening, self._opening.client._session
         request = pb.GetSyncRequest(**addressed(sync_unit, direction))
         wait = max(min(durations.seconds(opening.wait or 0, "wait", zero=True), self._left()), 0)
-        scope = _events.run_scope(direction)
-        lease = finish(_leases.acquire(session, sync_unit, opening.lease_ttl, wait, opening.namespace, scope))
+        scope = events.run_scope(direction)
+        lease = finish(leases.acquire(session, sync_unit, opening.lease_ttl, wait, opening.namespace, scope))
         with Sigterm() as sigterm:
             try:
                 stored = finish(session.send(request, opening.namespace))
-                if stored.next_event != _events.STEPS[direction][0].start:
+                if stored.next_event != events.STEPS[direction][0].start:
                     self._log_resumption(f"the {direction} of {quoted(sync_unit)}", stored.next_event)
                 return self._drive(stored.next_event, stored.next_mode, direction, lease, sigterm)
             finally:
@@ -164,7 +165,7 @@ class _Platform:
     def _drive(self, event_type: str, mode: str, direction: Direction, lease: Lease, sigterm: Sigterm) -> Run:
         while True:
             outcome, event_type = self._invoke(self._event(event_type, mode), lease, sigterm)
-            if outcome.event_type == _events.STEPS[direction][-1].event("DONE"):
+            if outcome.event_type == events.STEPS[direction][-1].event("DONE"):
                 return Run(True, 0.0)
             if outcome.delay >= self._left():
                 return Run(False, outcome.delay)
@@ -175,7 +176,7 @@ class _Platform:
 
     def _invoke(self, event: Event, lease: Lease, sigterm: Sigterm) -> tuple[Outcome, str]:
         """Returns the outcome, and the event to send next."""
-        phase = _events.phase_of(event.event_type)
+        phase = events.phase_of(event.event_type)
         with contextlib.closing(self._opening.open(event, self._files.get(phase.name), lease)) as invocation:
             # A phase that cannot be continued would never finish if the budget cut it short each time.
             seconds = min(self._timeout, self._left()) if phase.carry_on else self._timeout

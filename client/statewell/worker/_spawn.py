@@ -16,11 +16,12 @@ from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from statewell import _json, durations, errors
-from statewell._client import Client
-from statewell.durations import Duration
+from statewell import errors
+from statewell._client.blocking import Client
+from statewell._contract import durations, json_text
+from statewell._contract.durations import Duration
+from statewell._contract.limits import DEFAULT_HOLD
 from statewell.errors import InvalidArgument, quoted
-from statewell.limits import DEFAULT_HOLD
 from statewell.v1 import errors_pb2
 from statewell.worker._event import Event, Files
 from statewell.worker._invocation import Invocation, Outcome
@@ -31,7 +32,7 @@ HARD_TIMEOUT_FACTOR = 1.3
 _START_SECONDS = 60
 
 
-class Job(NamedTuple):
+class Assignment(NamedTuple):
     """The parent's one message."""
 
     worker_path: Path
@@ -65,19 +66,21 @@ def spawn(
     path, seconds = Path(worker_path).resolve(), durations.seconds(timeout, "timeout")
     if not path.is_file():
         raise InvalidArgument(f"worker_path {quoted(str(worker_path))} is not a file")
-    mapping = _json.decode(_json.encode(initial_domain_mapping, "initial_domain_mapping"))
+    mapping = json_text.decode(json_text.encode(initial_domain_mapping, "initial_domain_mapping"))
     opening = Opening(client, initial_state, reset_each_sync, wait, lease_ttl, namespace)
     with contextlib.closing(opening.open(event, files)) as invocation, Sigterm() as sigterm:
         if invocation.outcome is None:
             opened = invocation.opened.SerializeToString()
-            job = Job(path, client._options, invocation.event, opened, invocation.lease_ttl, seconds, mapping)
-            ending = _run_child(job, invocation, sigterm)
+            assignment = Assignment(
+                path, client._options, invocation.event, opened, invocation.lease_ttl, seconds, mapping
+            )
+            ending = _run_child(assignment, invocation, sigterm)
             if invocation.outcome is None and not invocation.failure:
                 invocation.fail(ending)
         return invocation.result()
 
 
-def _run_child(job: Job, invocation: Invocation, sigterm: Sigterm) -> str:
+def _run_child(assignment: Assignment, invocation: Invocation, sigterm: Sigterm) -> str:
     """Returns how the child ended."""
     ours, theirs = Pipe()
     with ours:
@@ -90,20 +93,24 @@ def _run_child(job: Job, invocation: Invocation, sigterm: Sigterm) -> str:
             )
         try:
             with contextlib.suppress(ConnectionError):  # It died at once, which its exit status will tell.
-                ours.send(job)
-            in_time = _supervise(child, ours, job, invocation, sigterm)
+                ours.send(assignment)
+            in_time = _supervise(child, ours, assignment, invocation, sigterm)
         finally:
             child.kill()
             status = child.wait()
         _receive(ours, invocation, 0)
     if not in_time:
-        return f"the worker was killed at its hard timeout of {job.timeout * HARD_TIMEOUT_FACTOR:g}s"
+        return f"the worker was killed at its hard timeout of {assignment.timeout * HARD_TIMEOUT_FACTOR:g}s"
     how = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
     return f"the worker {how} without emitting"
 
 
 def _supervise(
-    child: subprocess.Popen[bytes], connection: Connection, job: Job, invocation: Invocation, sigterm: Sigterm
+    child: subprocess.Popen[bytes],
+    connection: Connection,
+    assignment: Assignment,
+    invocation: Invocation,
+    sigterm: Sigterm,
 ) -> bool:
     """Whether the child ended before its hard timeout, which counts from when the worker's own code starts."""
     deadline, started, told = time.monotonic() + _START_SECONDS, False, False
@@ -111,7 +118,7 @@ def _supervise(
         if time.monotonic() >= deadline:
             return False
         if _receive(connection, invocation, POLL_SECONDS):
-            deadline, started = time.monotonic() + job.timeout * HARD_TIMEOUT_FACTOR, True
+            deadline, started = time.monotonic() + assignment.timeout * HARD_TIMEOUT_FACTOR, True
             invocation.stop_renewing()
         if started and sigterm.received and not told:
             child.terminate()

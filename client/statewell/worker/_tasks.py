@@ -8,11 +8,11 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from statewell import durations
-from statewell._client import Client
-from statewell.durations import Duration
+from statewell._client.blocking import Client
+from statewell._contract import durations
+from statewell._contract.durations import Duration
+from statewell._contract.limits import DEFAULT_HOLD
 from statewell.errors import InvalidArgument
-from statewell.limits import DEFAULT_HOLD
 from statewell.worker._adapter import Adapter, S
 from statewell.worker._event import Event, Files
 from statewell.worker._invocation import Invocation, Outcome, log

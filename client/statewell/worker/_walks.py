@@ -8,15 +8,29 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from statewell.errors import InvalidArgument, StatewellError, quoted
-
-if TYPE_CHECKING:
-    from statewell.worker._adapter import Adapter
+from statewell.worker._invocation import Invocation
 
 CHECKPOINT_EVERY = 100
 _FINISHED = "lastProcessedAttachmentsIdsList"
+
+
+class Walker(Protocol):
+    """An adapter, as a walk needs it."""
+
+    _invocation: Invocation
+
+    @property
+    def state(self) -> Any: ...
+
+    @property
+    def is_timeout(self) -> bool: ...
+
+    def checkpoint(self) -> None: ...
+
+    def _save(self, state: dict[str, Any]) -> None: ...
 
 
 class Progress(NamedTuple):
@@ -25,7 +39,7 @@ class Progress(NamedTuple):
 
 
 def files_to_load(
-    adapter: Adapter[Any],
+    adapter: Walker,
     read: Callable[[Any], Iterable[Any]],
     load: Callable[[Any, Any], object],
     on_progress: Callable[[Progress], object] | None,
@@ -52,7 +66,7 @@ def files_to_load(
 
 
 def attachments(
-    adapter: Adapter[Any],
+    adapter: Walker,
     read: Callable[[str], Iterable[Any]],
     handle: Callable[[Any], object],
     on_progress: Callable[[Progress], object] | None,
@@ -88,7 +102,7 @@ def attachments(
 
 
 @contextlib.contextmanager
-def _stepping(adapter: Adapter[Any]) -> Iterator[Callable[[], None]]:
+def _stepping(adapter: Walker) -> Iterator[Callable[[], None]]:
     """Gives the function to call after each item. If an item fails, those before it are saved."""
     steps = 0
 

@@ -8,9 +8,10 @@ import itertools
 import click
 
 from statewell import Change, Client
-from statewell._json import Raw
+from statewell._contract.json_text import Raw
 from statewell.errors import excerpt
-from statewell_server.cli.common import instant, json_option, one_line, print_json, print_table, say, with_client
+from statewell_server.cli.options import json_option, with_client
+from statewell_server.cli.printing import instant, one_line, print_json, print_table, say
 
 
 def _print_as_json(change: Change) -> None:

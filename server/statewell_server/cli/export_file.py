@@ -12,11 +12,11 @@ import msgspec
 from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.timestamp_pb2 import Timestamp
 
-from statewell.cursors import EPOCH
+from statewell._contract.cursors import EPOCH
+from statewell._contract.limits import MAX_NAMESPACE_BYTES, MAX_VALUE_BYTES, check_name
 from statewell.errors import InvalidArgument, excerpt
-from statewell.limits import MAX_NAMESPACE_BYTES, MAX_VALUE_BYTES, check_name
 from statewell.v1.admin_pb2 import Record
-from statewell_server.core.rules.imports import checked
+from statewell_server.core.admin.imports import checked
 
 FORMAT = 1
 # The largest value fits even if another program has rewritten each of its characters as an escape.

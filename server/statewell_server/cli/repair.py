@@ -10,14 +10,15 @@ from typing import Any
 import click
 
 import statewell
-from statewell import _json
+from statewell._contract import json_text
+from statewell._contract.limits import MAX_NAMESPACE_BYTES, check_integer, check_name
 from statewell.errors import excerpt, quoted
-from statewell.limits import MAX_NAMESPACE_BYTES, check_integer, check_name
 from statewell.v1 import admin_pb2 as pb
-from statewell_server.cli import common
-from statewell_server.cli.admin import counted, exists, flagged_namespace, namespaces_of, pages, progress, send
-from statewell_server.cli.common import confirm, json_option, print_json, print_table, say, with_client, yes_option
-from statewell_server.core import leases
+from statewell_server.cli.admin import exists, namespaces_of, pages, send
+from statewell_server.cli.options import flagged_namespace, json_option, with_client, yes_option
+from statewell_server.cli.printing import counted, print_json, print_table, progress, say
+from statewell_server.cli.reading import confirm, value_of
+from statewell_server.core.layout import lease_rows
 
 
 @click.command()
@@ -42,7 +43,7 @@ def rewind(
     """Move a cursor back, and break its poller's lease."""
     request = pb.RewindRequest(key=check_name("key", key), forget=forget)
     if value is not None and version is None:
-        request.value_json = _json.encode(common.value_of(value))
+        request.value_json = json_text.encode(value_of(value))
     elif version is not None and value is None:
         request.version = check_integer("--to-version", version, 1)
     else:
@@ -58,8 +59,8 @@ def rewind(
     if as_json:
         print_json(
             key=key,
-            value=_json.Raw(done.value_json),
-            previous=_json.Raw(done.previous_json or "null"),
+            value=json_text.Raw(done.value_json),
+            previous=json_text.Raw(done.previous_json or "null"),
             version=done.version or None,
             changes_kind=done.changes_kind,
             moves_forward=done.moves_forward,
@@ -124,7 +125,7 @@ def list_leases(client: statewell.Client, as_json: bool) -> None:
 @with_client
 def break_lease(client: statewell.Client, name: str, scope: str, yes: bool, as_json: bool) -> None:
     """Take a lease from its holder, whose fenced writes then fail."""
-    leases.name_of(scope, name)  # Refuses what no request could carry.
+    lease_rows.name_of(scope, name)  # Refuses what no request could carry.
     request = pb.BreakLeaseRequest(name=name, scope=scope, dry_run=not yes)
     found = send(client, request)
     if not found.HasField("lease"):

@@ -10,7 +10,8 @@ from click.core import ParameterSource
 
 import statewell
 from statewell.actions import _plan, _runner
-from statewell_server.cli.common import one_line, with_client_options
+from statewell_server.cli.options import with_client_options
+from statewell_server.cli.printing import one_line
 
 _VAR_USAGE = "write each variable as --var NAME=VALUE"
 

@@ -11,9 +11,9 @@ from typing import Any
 
 import click
 
-from statewell_server import logs
 from statewell_server.app import App
 from statewell_server.config import Config
+from statewell_server.observe import logs
 
 
 def _settings(command: Callable[..., None]) -> Callable[..., None]:

@@ -9,11 +9,13 @@ from typing import Any
 import click
 
 import statewell
-from statewell import _json
-from statewell._events import DIRECTIONS, Direction
-from statewell._syncs import SyncStatus
+from statewell._contract import json_text
+from statewell._contract.events import DIRECTIONS, Direction
+from statewell._operations.syncs import SyncStatus
 from statewell.errors import excerpt, quoted
-from statewell_server.cli import common
+from statewell_server.cli.options import json_option, with_client, yes_option
+from statewell_server.cli.printing import instant, print_json, print_table, say
+from statewell_server.cli.reading import confirm
 
 _unit = click.argument("sync_unit")
 _direction = click.option(
@@ -28,16 +30,16 @@ def sync() -> None:
 
 
 @sync.command("list")
-@common.json_option
-@common.with_client
+@json_option
+@with_client
 def list_(client: statewell.Client, as_json: bool) -> None:
     """List syncs, with their phase, last event, last success and holder."""
     statuses = client.syncs.list()
     if as_json:
         for status in statuses:
-            common.print_json(**_fields(status))
+            print_json(**_fields(status))
         return
-    common.print_table(
+    print_table(
         ["SYNC UNIT", "DIRECTION", "PHASE", "LAST EVENT", "LAST SUCCESS", "HOLDER", "LOADED", "ERROR"],
         (
             [s.sync_unit, s.direction, s.phase, s.last_event, s.last_success_at, s.holder, _loaded(s), _error(s)]
@@ -50,17 +52,17 @@ def list_(client: statewell.Client, as_json: bool) -> None:
 @sync.command()
 @_unit
 @_direction
-@common.json_option
-@common.with_client
+@json_option
+@with_client
 def show(client: statewell.Client, sync_unit: str, direction: Direction, as_json: bool) -> None:
     """Show a sync's status and document."""
     found = client.syncs.get(sync_unit, direction)
     if not found.found:
         raise _absent(client, sync_unit, direction)
     if as_json:
-        common.print_json(**_fields(found), value=_json.Raw(found.value_json))
+        print_json(**_fields(found), value=json_text.Raw(found.value_json))
         return
-    event_at = found.last_event_at and common.instant(found.last_event_at)
+    event_at = found.last_event_at and instant(found.last_event_at)
     for label, value in {
         "sync unit": found.sync_unit,
         "direction": found.direction,
@@ -68,30 +70,30 @@ def show(client: statewell.Client, sync_unit: str, direction: Direction, as_json
         "phase": found.phase,
         "last event": found.last_event and f"{found.last_event} at {event_at}",
         "last error": found.last_error,
-        "last success": found.last_success_at and common.instant(found.last_success_at),
+        "last success": found.last_success_at and instant(found.last_success_at),
         "holder": found.holder,
         "loaded": _loaded(found),
     }.items():
-        common.say(f"{label:14}{value or '-'}")
+        say(f"{label:14}{value or '-'}")
     for line in json.dumps(found.value, indent=2, ensure_ascii=False).split("\n"):
-        common.say(line)
+        say(line)
 
 
 @sync.command()
 @_unit
 @_direction
-@common.json_option
-@common.with_client
+@json_option
+@with_client
 def history(client: statewell.Client, sync_unit: str, direction: Direction, as_json: bool) -> None:
     """List a document's recent versions, newest first. With --json, the documents come too."""
     changes = client.syncs.history(sync_unit, direction)
     if as_json:
         for c in changes:
-            value = _json.Raw(c.value_json or "null")
-            common.print_json(version=c.version, kind=c.kind, time=c.time, writer=c.writer, value=value)
+            value = json_text.Raw(c.value_json or "null")
+            print_json(version=c.version, kind=c.kind, time=c.time, writer=c.writer, value=value)
         return
     earlier = [*(change.value for change in changes[1:]), None]
-    common.print_table(
+    print_table(
         ["VERSION", "TIME", "WRITER", "CHANGED"],
         ([c.version, c.time, c.writer, _changed(old, c.value)] for c, old in zip(changes, earlier, strict=False)),
     )
@@ -101,8 +103,8 @@ def history(client: statewell.Client, sync_unit: str, direction: Direction, as_j
 @_unit
 @_direction
 @click.option("--key", metavar="KEY", help="Reset only this top-level key.")
-@common.yes_option
-@common.with_client
+@yes_option
+@with_client
 def reset(client: statewell.Client, sync_unit: str, direction: Direction, key: str | None, yes: bool) -> None:
     """Reset a sync, or one key of it, to the initial state."""
     what = f"the {direction} of {quoted(sync_unit)}"
@@ -110,10 +112,10 @@ def reset(client: statewell.Client, sync_unit: str, direction: Direction, key: s
         what = f"key {quoted(key)} in {what}"
     if not client.syncs.get(sync_unit, direction).found:
         raise _absent(client, sync_unit, direction)
-    common.confirm(f"Reset {what}? {_STOPS_WORKERS}", yes)
+    confirm(f"Reset {what}? {_STOPS_WORKERS}", yes)
     if not client.syncs.reset(sync_unit, direction, key=key).deleted:
         raise click.ClickException(f"there is no {what}; `statewell sync show` prints the document")
-    common.say(f"reset {what}")
+    say(f"reset {what}")
 
 
 @sync.command()
@@ -121,8 +123,8 @@ def reset(client: statewell.Client, sync_unit: str, direction: Direction, key: s
 @click.option("--to-version", "version", type=int, required=True, metavar="N", help="As `sync history` lists it.")
 @_direction
 @click.option("--dry-run", is_flag=True, help="Tell what would change, and change nothing.")
-@common.yes_option
-@common.with_client
+@yes_option
+@with_client
 def restore(
     client: statewell.Client, sync_unit: str, version: int, direction: Direction, dry_run: bool, yes: bool
 ) -> None:
@@ -133,11 +135,11 @@ def restore(
         raise click.ClickException(f"{what} has no document at version {version}; see `statewell sync history`")
     changed = _changed(client.syncs.get(sync_unit, direction).value, documents[version]) or "nothing"
     if dry_run:
-        common.say(f"would restore {what} to version {version}, which changes {changed}")
+        say(f"would restore {what} to version {version}, which changes {changed}")
         return
-    common.confirm(f"Restore {what} to version {version}, which changes {changed}? {_STOPS_WORKERS}", yes)
+    confirm(f"Restore {what} to version {version}, which changes {changed}? {_STOPS_WORKERS}", yes)
     restored = client.syncs.restore(sync_unit, version, direction)
-    common.say(f"restored version {version} of {what} as version {restored.version}")
+    say(f"restored version {version} of {what} as version {restored.version}")
 
 
 def _fields(status: SyncStatus) -> dict[str, Any]:

@@ -9,10 +9,11 @@ from typing import Literal
 
 import click
 
+from statewell._contract.limits import MAX_HOLDER_BYTES, MAX_NAMESPACE_BYTES, check_name
 from statewell.errors import InvalidArgument, quoted
-from statewell.limits import MAX_HOLDER_BYTES, MAX_NAMESPACE_BYTES, check_name
-from statewell_server import tokens
-from statewell_server.cli.common import instant, json_option, print_json, print_table, say
+from statewell_server.cli.options import json_option
+from statewell_server.cli.printing import instant, print_json, print_table, say
+from statewell_server.security import tokens
 
 _file_option = click.option(
     "--tokens",

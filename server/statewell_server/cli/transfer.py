@@ -16,12 +16,14 @@ from typing import IO
 import click
 
 import statewell
+from statewell._contract.limits import MAX_ACTIONS
 from statewell.errors import InvalidArgument, StatewellError, quoted, reworded
-from statewell.limits import MAX_ACTIONS
 from statewell.v1 import admin_pb2 as pb
 from statewell_server.cli import export_file
-from statewell_server.cli.admin import counted, exists, flagged_namespace, namespaces_of, pages, progress, send
-from statewell_server.cli.common import confirm, json_option, one_line, print_json, say, with_client, yes_option
+from statewell_server.cli.admin import exists, namespaces_of, pages, send
+from statewell_server.cli.options import flagged_namespace, json_option, with_client, yes_option
+from statewell_server.cli.printing import counted, one_line, print_json, progress, say
+from statewell_server.cli.reading import confirm
 
 _BATCH_BYTES = 512 * 1024
 _NOUNS = {

@@ -8,19 +8,12 @@ from typing import Any
 import click
 
 from statewell import Client, Entry
-from statewell._calls import Order
-from statewell._json import Raw, encode
+from statewell._contract.json_text import Raw, encode
+from statewell._operations.values import Order
 from statewell.errors import excerpt, quoted
-from statewell_server.cli.common import (
-    TAKES_NEGATIVE_NUMBERS,
-    json_option,
-    one_line,
-    print_json,
-    print_table,
-    say,
-    value_of,
-    with_client,
-)
+from statewell_server.cli.options import TAKES_NEGATIVE_NUMBERS, json_option, with_client
+from statewell_server.cli.printing import one_line, print_json, print_table, say
+from statewell_server.cli.reading import value_of
 
 _ttl_option = click.option("--ttl", metavar="DURATION", help="Expire after this long, as in 30m or 7d.")
 _expected_option = click.option(

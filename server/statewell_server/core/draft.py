@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 from statewell.v1 import state_pb2 as pb
 from statewell_server.core.rows import Commit, Row, Scan, Snapshot, Wanted
+from statewell_server.core.tallies import Tally
 
 _UNREAD: Any = object()
 
@@ -19,20 +20,6 @@ class Retention:
     watch: int
     history: int
     history_depth: int
-
-
-@dataclass(eq=False)
-class Tally:
-    """Something that a rule counts for the operator. It is exported as statewell_NAME_total."""
-
-    declared: ClassVar[list[Tally]] = []
-
-    name: str
-    help: str
-    label: str | None = None
-
-    def __post_init__(self) -> None:
-        self.declared.append(self)
 
 
 class Draft:

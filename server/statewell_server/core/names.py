@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 
-from statewell.limits import MAX_MESSAGE_BYTES
+from statewell._contract.limits import MAX_MESSAGE_BYTES
 from statewell_server.core.rows import Scan
 
 CLAIM = "c"
@@ -26,14 +26,24 @@ ORIGIN = ""
 """A namespace that no request can name. Its revision is where new namespaces start counting."""
 
 
+def join(first: str, second: str = "") -> str:
+    """Two texts as one. Without `second`, it is the prefix of all that share `first`."""
+    return f"{len(first)}:{first}{second}"
+
+
+def split(joined: str) -> tuple[str, str]:
+    length, _, rest = joined.partition(":")
+    end = int(length)
+    return rest[:end], rest[end:]
+
+
 def pair(space: str, first: str, second: str = "") -> str:
-    """A name of two parts. Without `second`, it is the prefix of all that share `first`."""
-    return f"{space}{len(first)}:{first}{second}"
+    """A name of two parts."""
+    return space + join(first, second)
 
 
 def unpair(name: str) -> tuple[str, str]:
-    length, _, rest = name[1:].partition(":")
-    return rest[: int(length)], rest[int(length) :]
+    return split(name[1:])
 
 
 def under(prefix: str, limit: int, after: str = "", max_bytes: int = MAX_MESSAGE_BYTES) -> Scan:

@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 
 from google.protobuf.timestamp_pb2 import Timestamp
 
-from statewell import durations
-from statewell.limits import MAX_MESSAGE_BYTES, MAX_PAGE_ENTRIES, check_integer, check_name
+from statewell._contract import durations
+from statewell._contract.limits import MAX_MESSAGE_BYTES, MAX_PAGE_ENTRIES, check_integer, check_name
 from statewell_server.core.access import Role
 from statewell_server.core.draft import Draft
 from statewell_server.core.rows import Scan
@@ -41,19 +41,6 @@ class Operation:
 class Query(Operation):
     role = Role.READ
     writes = False
-
-
-RULES: dict[type[Any], Callable[[Any], Operation]] = {}
-
-
-def rule(request_type: type[Any]) -> Callable[[type[T]], type[T]]:
-    """Makes an Operation the one that answers the RPC which takes `request_type`."""
-
-    def register(operation: Any) -> Any:
-        RULES[request_type] = operation
-        return operation
-
-    return register
 
 
 def micros(duration: str, what: str = "ttl") -> int:

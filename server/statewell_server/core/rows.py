@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from statewell.limits import MAX_MESSAGE_BYTES
+from statewell._contract.limits import MAX_MESSAGE_BYTES
 
 
 class Row(msgspec.Struct, frozen=True, gc=False, array_like=True):

@@ -8,13 +8,13 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from statewell.errors import StatewellError, Unavailable
-from statewell_server import logs
 from statewell_server.core.draft import Draft, Retention
 from statewell_server.core.names import ORIGIN
-from statewell_server.core.requests import apply_round, wanted_by
+from statewell_server.core.round import apply_round, wanted_by
 from statewell_server.core.rows import Wanted
 from statewell_server.engine.queues import Job, Lane, Mode, Queues, Round
-from statewell_server.metrics import Metrics
+from statewell_server.observe import logs
+from statewell_server.observe.metrics import Metrics
 from statewell_server.stores.base import LockBusy, PartialFailure, Rounds, Store, StoreError
 
 _LONGEST_PAUSE_SECONDS = 0.005

@@ -9,17 +9,17 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
+from statewell._contract.limits import RESEND_SECONDS
 from statewell.errors import StatewellError, Unavailable, reworded
-from statewell.limits import RESEND_SECONDS
 from statewell_server.core.access import Caller
+from statewell_server.core.admission import KINDS, Request, admit
 from statewell_server.core.draft import Retention
 from statewell_server.core.names import ORIGIN
-from statewell_server.core.requests import KINDS, Request, admit
 from statewell_server.core.rows import Snapshot, Wanted
 from statewell_server.engine.committer import Committer, unavailable
 from statewell_server.engine.feed import POLL_SECONDS, Feed
 from statewell_server.engine.queues import Job, Mode, Queues
-from statewell_server.metrics import Metrics
+from statewell_server.observe.metrics import Metrics
 from statewell_server.periodic import Periodic
 from statewell_server.stores.base import PartialFailure, Store, StoreError
 

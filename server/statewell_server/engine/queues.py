@@ -15,7 +15,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from statewell.errors import Overloaded, StatewellError, Unavailable
-from statewell_server.core.requests import Request
+from statewell_server.core.admission import Request
 
 _ROUND_BYTES = 4 * 1024 * 1024
 _ROUND_REQUESTS = 512

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from statewell.limits import MAX_MESSAGE_BYTES
-from statewell_server.core.requests import Request
+from statewell._contract.limits import MAX_MESSAGE_BYTES
+from statewell_server.core.admission import Request
 from statewell_server.core.rules.sweeping import steps_for
 from statewell_server.engine.engine import Engine
 

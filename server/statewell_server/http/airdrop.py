@@ -8,9 +8,9 @@ import re
 from werkzeug import Request, Response
 from werkzeug.exceptions import MethodNotAllowed
 
-from statewell import _json
+from statewell._contract import json_text
+from statewell._contract.limits import MAX_VALUE_BYTES, check_name, check_namespace
 from statewell.errors import InvalidArgument
-from statewell.limits import MAX_VALUE_BYTES, check_name, check_namespace
 from statewell.v1 import adapter_state_pb2 as pb
 from statewell_server.core.access import Caller
 from statewell_server.engine import Engine
@@ -52,7 +52,7 @@ def _state_in(request: Request) -> str:
         body = None
     if not isinstance(body, dict) or not isinstance(body.get("state"), str):
         raise InvalidArgument('the body must be {"state": "<the document as JSON text>"}')
-    return _json.encode(_json.Raw(body["state"]), "state")
+    return json_text.encode(json_text.Raw(body["state"]), "state")
 
 
 def _answer(status: int, **fields: object) -> Response:

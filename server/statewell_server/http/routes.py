@@ -12,12 +12,12 @@ from werkzeug import Request, Response
 from werkzeug.exceptions import HTTPException
 
 from statewell import errors
-from statewell_server import logs
 from statewell_server.config import is_loopback
 from statewell_server.engine import Engine
-from statewell_server.engine.readiness import Readiness
+from statewell_server.health.readiness import Readiness
 from statewell_server.http import airdrop
-from statewell_server.tokens import Gatekeeper
+from statewell_server.observe import logs
+from statewell_server.security.tokens import Gatekeeper
 
 # Never 404, which tells the Airdrop SDK to write its defaults over the state.
 _STATUSES = {

@@ -11,8 +11,8 @@ from cheroot.ssl.builtin import BuiltinSSLAdapter
 
 from statewell.errors import InvalidArgument
 from statewell_server.config import Address, Config
-from statewell_server.logs import log
-from statewell_server.tls import ServerTls
+from statewell_server.observe.logs import log
+from statewell_server.security.tls import ServerTls
 
 _THREADS = 16
 _MAX_HEADER_BYTES = 64 * 1024

@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+from statewell._contract.limits import MAX_PAGE_ENTRIES
 from statewell.errors import StatewellError, reworded
-from statewell.limits import MAX_PAGE_ENTRIES
 from statewell.v1 import admin_pb2 as pb
 from statewell_server.core import names
 from statewell_server.core.access import Caller, Role
+from statewell_server.core.admin.repair import BumpVersions
+from statewell_server.core.admission import KINDS, Request
 from statewell_server.core.operation import check_page_token
-from statewell_server.core.requests import KINDS, Request
-from statewell_server.core.rules.repair import BumpVersions
 from statewell_server.engine import Engine
 from statewell_server.rpc.calls import Behaviour, Call
 from statewell_server.stores.base import Store, Usage

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from statewell._wire import ENVELOPE_BYTES
+from statewell._contract.limits import MAX_ACTIONS, MAX_IDS, MAX_MESSAGE_BYTES, check_count, check_message_size
+from statewell._contract.wire import ENVELOPE_BYTES, unwrap
 from statewell.errors import InvalidArgument, StatewellError, Unavailable, to_proto
-from statewell.limits import MAX_ACTIONS, MAX_IDS, MAX_MESSAGE_BYTES, check_count, check_message_size
 from statewell.v1 import state_pb2 as pb
-from statewell_server.core.dispatch import unwrap
-from statewell_server.core.requests import Request
+from statewell_server.core.admission import Request
 from statewell_server.engine import Engine
 from statewell_server.rpc.calls import Call
 

@@ -15,12 +15,12 @@ from google.protobuf.message_factory import GetMessageClass
 from google.rpc import error_details_pb2, status_pb2
 
 from statewell import errors
-from statewell._wire import CLIENT_HEADER, ERROR_DOMAIN, STATUS_HEADER, TOKEN_HEADER
+from statewell._contract.wire import CLIENT_HEADER, ERROR_DOMAIN, STATUS_HEADER, TOKEN_HEADER
 from statewell.v1 import errors_pb2
-from statewell_server import logs
 from statewell_server.core.access import Caller
-from statewell_server.metrics import Metrics
-from statewell_server.tokens import Gatekeeper
+from statewell_server.observe import logs
+from statewell_server.observe.metrics import Metrics
+from statewell_server.security.tokens import Gatekeeper
 
 
 @dataclass(slots=True)

@@ -9,14 +9,13 @@ from typing import Any
 
 import grpc
 
-from statewell._wire import ENVELOPE_BYTES
+from statewell._contract.limits import MAX_ACTIONS, MAX_MESSAGE_BYTES, check_count, check_message_size
+from statewell._contract.wire import ENVELOPE_BYTES, unwrap
 from statewell.errors import StatewellError, to_proto
-from statewell.limits import MAX_ACTIONS, MAX_MESSAGE_BYTES, check_count, check_message_size
 from statewell.v1 import state_pb2 as pb
-from statewell_server import logs
-from statewell_server.core.dispatch import unwrap
 from statewell_server.engine import Engine, Job
 from statewell_server.engine.engine import deadline_after
+from statewell_server.observe import logs
 from statewell_server.rpc.calls import Call
 from statewell_server.rpc.streams import Stream, Streams
 
@@ -30,14 +29,14 @@ _Answer = tuple[int, str, Any]
 def serve(
     engine: Engine, streams: Streams, frames: Iterator[pb.PipelineRequest], call: Call
 ) -> Iterator[pb.PipelineResponse]:
-    pipeline = _Pipeline(engine)
+    pipeline = _Exchange(engine)
     with streams.open("pipeline", call, pipeline.wake) as stream:
         threading.Thread(target=pipeline.read, args=[frames, stream], name="statewell-pipeline", daemon=True).start()
         yield pb.PipelineResponse()
         yield from pipeline.answers(stream)
 
 
-class _Pipeline:
+class _Exchange:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._answers: queue.SimpleQueue[_Answer | None] = queue.SimpleQueue()

@@ -13,7 +13,7 @@ from google.protobuf.message_factory import GetMessageClass
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection, reflection_pb2
 
-from statewell._wire import SERVICES
+from statewell._contract.wire import SERVICES
 from statewell.errors import InvalidArgument
 from statewell.v1 import state_pb2 as pb
 from statewell_server.config import Address, Config
@@ -21,8 +21,8 @@ from statewell_server.engine import Engine
 from statewell_server.rpc import admin, batch, pipeline, watch
 from statewell_server.rpc.calls import Behaviour, Call, Method
 from statewell_server.rpc.streams import Streams
-from statewell_server.tls import ServerTls
-from statewell_server.tokens import Gatekeeper
+from statewell_server.security.tls import ServerTls
+from statewell_server.security.tokens import Gatekeeper
 
 _UNARY_THREADS = 128
 _WAITING_CALLS = 2000

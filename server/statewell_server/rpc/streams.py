@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from statewell.errors import Overloaded, StatewellError, Unauthenticated, Unavailable
-from statewell_server.metrics import Metrics
+from statewell_server.observe.metrics import Metrics
 from statewell_server.rpc.calls import Call
-from statewell_server.tokens import Gatekeeper
+from statewell_server.security.tokens import Gatekeeper
 
 _MAX_REFLECTION_STREAMS = 8
 

@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Iterator
 
-from statewell.limits import check_namespace
+from statewell._contract.limits import check_namespace
 from statewell.v1 import state_pb2 as pb
 from statewell_server.engine import Engine
 from statewell_server.rpc.calls import Call

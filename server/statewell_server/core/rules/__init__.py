@@ -1,7 +1,1 @@
-"""One class for each operation. Importing this package registers them all."""
-
-import importlib
-import pkgutil
-
-for _module in pkgutil.iter_modules(__path__):
-    importlib.import_module(f"{__name__}.{_module.name}")
+"""The rules of StateService, one class for each operation, and the sweeper's steps."""

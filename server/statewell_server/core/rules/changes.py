@@ -4,19 +4,19 @@ from __future__ import annotations
 
 import itertools
 
+from statewell._contract.limits import check_integer, check_name, check_prefix
 from statewell.errors import Compacted
-from statewell.limits import check_integer, check_name, check_prefix
 from statewell.v1 import state_pb2 as pb
-from statewell_server.core import log, names
+from statewell_server.core import names
 from statewell_server.core.draft import Draft
-from statewell_server.core.history import HistoryPage
-from statewell_server.core.operation import Query, rule, within_a_page
+from statewell_server.core.layout import change_log
+from statewell_server.core.layout.history import HistoryPage
+from statewell_server.core.operation import Query, within_a_page
 
 _COMMITS_PER_STEP = 200
 _LOG_BYTES_PER_STEP = 512 * 1024
 
 
-@rule(pb.StateHistory)
 class History(HistoryPage):
     def __init__(self, request: pb.StateHistory) -> None:
         key = check_name("key", request.key)
@@ -28,7 +28,6 @@ class History(HistoryPage):
         return pb.HistoryResponse(changes=changes, next_before_version=before_version)
 
 
-@rule(pb.StateWatch)
 class WatchStep(Query):
     """The next frame of a watch, whose version is where the following step starts."""
 
@@ -38,19 +37,23 @@ class WatchStep(Query):
         if request.HasField("after_version"):
             self.after = check_integer("after_version", request.after_version, 0)
             self.names = [names.COMPACTED]
-            self.scans = [names.under(names.LOG, _COMMITS_PER_STEP, log.name_of(self.after), _LOG_BYTES_PER_STEP)]
+            self.scans = [
+                names.under(names.LOG, _COMMITS_PER_STEP, change_log.name_of(self.after), _LOG_BYTES_PER_STEP)
+            ]
 
     def apply(self, draft: Draft) -> pb.WatchResponse:
         # Changes of this very round are not in the log yet, so bookmarks stop at the stored revision.
         if self.after is None:
             return pb.WatchResponse(version=draft.stored_revision)
-        if not log.reaches(draft, self.after):
+        if not change_log.reaches(draft, self.after):
             raise Compacted(
-                f"the change log covers versions {log.compacted(draft)} to {draft.stored_revision}, not "
+                f"the change log covers versions {change_log.compacted(draft)} to {draft.stored_revision}, not "
                 f"{self.after}; list again, and watch from the listing's version"
             )
         rows, last = draft.scan(self.scans[0])
-        found = list(itertools.chain.from_iterable(log.changes_in(row, self.prefix, self.after) for _, row in rows))
+        found = list(
+            itertools.chain.from_iterable(change_log.changes_in(row, self.prefix, self.after) for _, row in rows)
+        )
         changes = list(within_a_page(found, lambda change: (change.key, change.value_json, change.writer)))
         if len(changes) < len(found):
             return pb.WatchResponse(changes=changes, version=changes[-1].version)

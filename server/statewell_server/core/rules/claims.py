@@ -8,13 +8,14 @@ from __future__ import annotations
 
 from msgspec.structs import replace
 
-from statewell import _json
+from statewell._contract import json_text
+from statewell._contract.limits import MAX_ID_BYTES, check_integer, check_name
 from statewell.errors import InProgress, InvalidArgument, LeaseLost, quoted
-from statewell.limits import MAX_ID_BYTES, check_integer, check_name
 from statewell.v1 import state_pb2 as pb
-from statewell_server.core import leases, names
+from statewell_server.core import names
 from statewell_server.core.draft import Draft
-from statewell_server.core.operation import Operation, micros, rule
+from statewell_server.core.layout import lease_rows
+from statewell_server.core.operation import Operation, micros
 from statewell_server.core.rows import Row
 
 DONE = 0
@@ -47,12 +48,11 @@ class _AsOwner(_OnClaim):
         raise LeaseLost(f"the claim on {self} has lapsed, so another caller may run it; use a longer hold")
 
 
-@rule(pb.StateClaim)
 class Claim(_OnClaim):
     def __init__(self, request: pb.StateClaim) -> None:
         super().__init__(request.key, request.id)
-        self.hold = leases.hold_of(request.hold, "hold")
-        self.holder = leases.holder_of(request.holder)
+        self.hold = lease_rows.hold_of(request.hold, "hold")
+        self.holder = lease_rows.holder_of(request.holder)
         self.fingerprint = request.fingerprint and check_name("fingerprint", request.fingerprint)
 
     def apply(self, draft: Draft) -> pb.ClaimResponse:
@@ -71,22 +71,20 @@ class Claim(_OnClaim):
         )
 
 
-@rule(pb.StateRenewClaim)
 class RenewClaim(_AsOwner):
     def __init__(self, request: pb.StateRenewClaim) -> None:
         super().__init__(request)
-        self.hold = leases.hold_of(request.hold, "hold")
+        self.hold = lease_rows.hold_of(request.hold, "hold")
 
     def apply(self, draft: Draft) -> pb.RenewClaimResponse:
         draft.put(self.name, replace(self.require(draft), expires_at=draft.expiry(self.hold)))
         return pb.RenewClaimResponse()
 
 
-@rule(pb.StateComplete)
 class Complete(_AsOwner):
     def __init__(self, request: pb.StateComplete) -> None:
         super().__init__(request)
-        self.result = _json.check(request.result_json or "null", "result")
+        self.result = json_text.check(request.result_json or "null", "result")
         self.ttl = micros(request.ttl)
 
     def apply(self, draft: Draft) -> pb.CompleteResponse:
@@ -94,7 +92,6 @@ class Complete(_AsOwner):
         return pb.CompleteResponse()
 
 
-@rule(pb.StateRelease)
 class Release(_AsOwner):
     def apply(self, draft: Draft) -> pb.ReleaseResponse:
         if claim := self.held(draft):

@@ -4,31 +4,29 @@ from __future__ import annotations
 
 from msgspec.structs import replace
 
-from statewell.limits import check_namespace
+from statewell._contract.limits import check_namespace
 from statewell.v1 import state_pb2 as pb
-from statewell_server.core import leases
 from statewell_server.core.draft import Draft
-from statewell_server.core.operation import Operation, rule
+from statewell_server.core.layout import lease_rows
+from statewell_server.core.operation import Operation
 
 
-@rule(pb.StateAcquireLease)
 class AcquireLease(Operation):
     def __init__(self, request: pb.StateAcquireLease) -> None:
-        self.ttl = leases.hold_of(request.ttl)
-        self.holder = leases.holder_of(request.holder)
-        self.names = [leases.name_of(request.scope, request.name)]
+        self.ttl = lease_rows.hold_of(request.ttl)
+        self.holder = lease_rows.holder_of(request.holder)
+        self.names = [lease_rows.name_of(request.scope, request.name)]
 
     def apply(self, draft: Draft) -> pb.AcquireLeaseResponse:
-        return pb.AcquireLeaseResponse(lease=leases.acquire(draft, self.names[0], self.ttl, self.holder))
+        return pb.AcquireLeaseResponse(lease=lease_rows.acquire(draft, self.names[0], self.ttl, self.holder))
 
 
-@rule(pb.StateRenewLease)
 class RenewLease(Operation):
     brief = True
 
     def __init__(self, request: pb.StateRenewLease) -> None:
-        self.lease = leases.Fence(request.lease, check_namespace(request.namespace))
-        self.ttl = leases.hold_of(request.ttl)
+        self.lease = lease_rows.Fence(request.lease, check_namespace(request.namespace))
+        self.ttl = lease_rows.hold_of(request.ttl)
         self.names = [self.lease.name]
 
     def apply(self, draft: Draft) -> pb.RenewLeaseResponse:
@@ -36,12 +34,11 @@ class RenewLease(Operation):
         return pb.RenewLeaseResponse()
 
 
-@rule(pb.StateReleaseLease)
 class ReleaseLease(Operation):
     brief = True
 
     def __init__(self, request: pb.StateReleaseLease) -> None:
-        self.lease = leases.Fence(request.lease, check_namespace(request.namespace))
+        self.lease = lease_rows.Fence(request.lease, check_namespace(request.namespace))
         self.names = [self.lease.name]
 
     def apply(self, draft: Draft) -> pb.ReleaseLeaseResponse:

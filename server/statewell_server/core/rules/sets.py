@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from statewell.limits import MAX_IDS, check_count, check_ids, check_integer, check_name
+from statewell._contract.limits import MAX_IDS, check_count, check_ids, check_integer, check_name
 from statewell.v1 import state_pb2 as pb
 from statewell_server.core import names
 from statewell_server.core.access import Role
 from statewell_server.core.draft import Draft
-from statewell_server.core.idsets import WALK_STEP_ROWS, Head, IdSet, live
-from statewell_server.core.operation import Operation, micros, rule
+from statewell_server.core.layout.idsets import WALK_STEP_ROWS, Head, IdSet, live
+from statewell_server.core.operation import Operation, micros
 from statewell_server.core.rows import Row
 
 
@@ -66,7 +66,6 @@ class _Sighting(OnIds):
             self.set.save(draft, head)
 
 
-@rule(pb.StateSeen)
 class Seen(_Sighting):
     brief = True
 
@@ -77,7 +76,6 @@ class Seen(_Sighting):
         return pb.SeenResponse(was_new=self.sight(draft)[0])
 
 
-@rule(pb.StateSeenMany)
 class SeenMany(_Sighting):
     def __init__(self, request: pb.StateSeenMany) -> None:
         super().__init__(request, request.ids)
@@ -88,7 +86,6 @@ class SeenMany(_Sighting):
         return pb.SeenManyResponse(was_new=self.sight(draft))
 
 
-@rule(pb.StateForget)
 class Forget(OnIds):
     brief = True
 

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from statewell import cursors
-from statewell.cursors import Cursor
+from statewell._contract import cursors
+from statewell._contract.cursors import Cursor
 from statewell.errors import InvalidArgument
 from statewell_server.core import names
-from statewell_server.core.draft import Draft, Tally
-from statewell_server.core.idsets import WALK_STEP_ROWS, IdSet
+from statewell_server.core.draft import Draft
+from statewell_server.core.layout.idsets import WALK_STEP_ROWS, IdSet
 from statewell_server.core.operation import Operation
-
-_EVICTED = Tally("evicted_ids", "Ids that a full dedupe set dropped before their time.")
+from statewell_server.core.tallies import Tally
 
 
 def steps_for(expired: Sequence[str]) -> list[Operation]:
@@ -51,7 +50,7 @@ class Walk(Operation):
         gone = [(name, row) for name, row in rows if row.version <= head.floor or _is_below(row.value, since)]
         for name, _ in gone:
             draft.put(name, None)
-        draft.count(_EVICTED, amount=sum(head.cleared < row.version <= head.floor for _, row in gone))
+        draft.count(Tally.EVICTED_IDS, amount=sum(head.cleared < row.version <= head.floor for _, row in gone))
         if last:
             self.set.send_sweeper(draft, last.removeprefix(self.set.prefix), draft.expired[self.chore].expires_at)
         return len(gone)

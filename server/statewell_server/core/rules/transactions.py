@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
 
+from statewell._contract.limits import MAX_ACTIONS, MAX_IDS, check_count, check_message_size, check_namespace
+from statewell._contract.wire import unwrap
 from statewell.errors import InvalidArgument, StatewellError, quoted, reworded
-from statewell.limits import MAX_ACTIONS, MAX_IDS, check_count, check_message_size, check_namespace
 from statewell.v1 import state_pb2 as pb
 from statewell_server.core.access import Role
-from statewell_server.core.dispatch import operation_for, unwrap
 from statewell_server.core.draft import Draft
-from statewell_server.core.operation import Operation, rule
+from statewell_server.core.operation import Operation
 
 
-@rule(pb.TransactRequest)
 class Transact(Operation):
-    def __init__(self, request: pb.TransactRequest) -> None:
+    def __init__(self, request: pb.TransactRequest, operation_for: Callable[[Any, str], Operation]) -> None:
         check_count("actions", len(request.actions), MAX_ACTIONS)
         namespace, ids = check_namespace(request.namespace), 0
         self.steps: list[tuple[str, Operation]] = []

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import re
 
-from statewell import _json
+from statewell._contract import json_text
+from statewell._contract.limits import INT64, check_integer, check_name, check_prefix
 from statewell.errors import InvalidArgument, quoted
-from statewell.limits import INT64, check_integer, check_name, check_prefix
 from statewell.v1 import state_pb2 as pb
-from statewell_server.core import names, values
+from statewell_server.core import names
 from statewell_server.core.draft import Draft
-from statewell_server.core.idsets import IdSet
-from statewell_server.core.operation import Operation, Query, micros, page_size, rule, timestamp, within_a_page
+from statewell_server.core.layout import value_rows
+from statewell_server.core.layout.idsets import IdSet
+from statewell_server.core.operation import Operation, Query, micros, page_size, timestamp, within_a_page
 
 _INTEGER = re.compile(r"\s*-?[0-9]+\s*")
 
@@ -22,15 +23,14 @@ def _expected_version(request: pb.StateSet | pb.StateDelete) -> int | None:
     return None
 
 
-@rule(pb.StateGet)
 class Get(Query):
     def __init__(self, request: pb.StateGet) -> None:
         self.key = check_name("key", request.key)
-        self.default = _json.check(request.default_json, "default") if request.default_json else "null"
+        self.default = json_text.check(request.default_json, "default") if request.default_json else "null"
         self.names = [names.VALUE + self.key]
 
     def apply(self, draft: Draft) -> pb.GetResponse:
-        if not (current := values.get(draft, self.key)):
+        if not (current := value_rows.get(draft, self.key)):
             return pb.GetResponse(value_json=self.default)
         if (response := draft.responses.get(current)) is None:
             response = draft.responses[current] = pb.GetResponse(
@@ -39,26 +39,24 @@ class Get(Query):
         return response
 
 
-@rule(pb.StateSet)
 class Set(Operation):
     brief = True
 
     def __init__(self, request: pb.StateSet) -> None:
         self.key = check_name("key", request.key)
-        self.value = _json.check(request.value_json)
+        self.value = json_text.check(request.value_json)
         self.ttl = micros(request.ttl)
         self.expected_version = _expected_version(request)
         self.keep_expiry = request.keep_expiry
-        self.names = values.names_to_write(self.key)
+        self.names = value_rows.names_to_write(self.key)
 
     def apply(self, draft: Draft) -> pb.SetResponse:
-        current = values.get(draft, self.key)
-        values.expect_version(self.key, current, self.expected_version)
+        current = value_rows.get(draft, self.key)
+        value_rows.expect_version(self.key, current, self.expected_version)
         expires_at = current.expires_at if current and self.keep_expiry else draft.expiry(self.ttl)
-        return pb.SetResponse(version=values.put(draft, self.key, self.value, expires_at))
+        return pb.SetResponse(version=value_rows.put(draft, self.key, self.value, expires_at))
 
 
-@rule(pb.StateDelete)
 class Delete(Operation):
     brief = True
 
@@ -69,14 +67,13 @@ class Delete(Operation):
         self.names = [names.VALUE + self.key, self.set.name]
 
     def apply(self, draft: Draft) -> pb.DeleteResponse:
-        current = values.get(draft, self.key)
-        values.expect_version(self.key, current, self.expected_version)
+        current = value_rows.get(draft, self.key)
+        value_rows.expect_version(self.key, current, self.expected_version)
         if current:
-            values.remove(draft, self.key, current)
+            value_rows.remove(draft, self.key, current)
         return pb.DeleteResponse(deleted=self.set.clear(draft) or current is not None)
 
 
-@rule(pb.StateIncrement)
 class Increment(Operation):
     brief = True
 
@@ -84,20 +81,19 @@ class Increment(Operation):
         self.key = check_name("key", request.key)
         self.by = request.by if request.HasField("by") else 1
         self.ttl = micros(request.ttl)
-        self.names = values.names_to_write(self.key)
+        self.names = value_rows.names_to_write(self.key)
 
     def apply(self, draft: Draft) -> pb.IncrementResponse:
-        current = values.get(draft, self.key)
+        current = value_rows.get(draft, self.key)
         if current and not (_INTEGER.fullmatch(current.value) and int(current.value) in INT64):
             raise InvalidArgument(f"key {quoted(self.key)} does not hold a 64-bit integer; set it to one first")
         total = (int(current.value) if current else 0) + self.by
         if total not in INT64:
             raise InvalidArgument(f"adding {self.by} to counter {quoted(self.key)} would overflow 64 bits")
         expires_at = current.expires_at if current else draft.expiry(self.ttl)
-        return pb.IncrementResponse(value=total, version=values.put(draft, self.key, str(total), expires_at))
+        return pb.IncrementResponse(value=total, version=value_rows.put(draft, self.key, str(total), expires_at))
 
 
-@rule(pb.StateCheck)
 class Check(Query):
     def __init__(self, request: pb.StateCheck) -> None:
         self.key = check_name("key", request.key)
@@ -105,10 +101,11 @@ class Check(Query):
         self.names = [names.VALUE + self.key]
 
     def apply(self, draft: Draft) -> pb.CheckResponse:
-        return pb.CheckResponse(version=values.expect_version(self.key, values.get(draft, self.key), self.version))
+        return pb.CheckResponse(
+            version=value_rows.expect_version(self.key, value_rows.get(draft, self.key), self.version)
+        )
 
 
-@rule(pb.StateList)
 class List(Query):
     def __init__(self, request: pb.StateList) -> None:
         start = names.VALUE + check_prefix(request.prefix)
@@ -126,7 +123,7 @@ class List(Query):
                 value_json=row.value,
                 version=row.version,
                 expires_at=timestamp(row.expires_at),
-                moved_at=timestamp(values.meta(row).moved_at),
+                moved_at=timestamp(value_rows.meta(row).moved_at),
             )
             for name, row in within_a_page(rows[: self.size], lambda entry: (entry[0], entry[1].value))
         ]

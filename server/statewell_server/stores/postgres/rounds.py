@@ -1,4 +1,7 @@
-"""The two halves of a round on one connection: the arguments of the SQL functions, and their results."""
+"""The two halves of a round on one connection: the arguments of the SQL functions, and their results.
+
+A row's key is its namespace and its name, as `join` spells the two.
+"""
 
 from __future__ import annotations
 
@@ -7,6 +10,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence, Sized
 import msgspec
 import psycopg
 
+from statewell_server.core.names import join, split
 from statewell_server.core.rows import Commit, Page, Row, Snapshot, Wanted
 from statewell_server.stores import base
 from statewell_server.stores.postgres.dialer import Connection
@@ -19,17 +23,6 @@ _NAMESPACE, _BY_KEY = -1, 0
 _FEWEST_INSERTS = 16
 
 
-def key_prefix(namespace: str) -> str:
-    """What a row's name follows in its key."""
-    return f"{len(namespace)}:{namespace}"
-
-
-def split_key(key: str) -> tuple[str, str]:
-    length, _, rest = key.partition(":")
-    end = int(length)
-    return rest[:end], rest[end:]
-
-
 class PostgresRounds:
     """Raises psycopg's errors, which the store translates."""
 
@@ -38,7 +31,7 @@ class PostgresRounds:
 
     def read(self, wanted: Mapping[str, Wanted]) -> dict[str, Snapshot]:
         scans = [(namespace, scan) for namespace, want in wanted.items() for scan in want.scans]
-        ranges = [(key_prefix(n) + s.after, key_prefix(n) + s.before, s.limit, s.max_bytes) for n, s in scans]
+        ranges = [(join(n) + s.after, join(n) + s.before, s.limit, s.max_bytes) for n, s in scans]
         arguments = (
             _texts(list(wanted)),
             _keys((namespace, want.names) for namespace, want in wanted.items()),
@@ -55,7 +48,7 @@ class PostgresRounds:
             elif not key:
                 pages[part - 1] = pages[part - 1]._replace(cut_short=True)
             else:
-                namespace, name = split_key(key)
+                namespace, name = split(key)
                 snapshots[namespace].rows[name] = Row(value, meta, version, expires_at)
                 if part != _BY_KEY:
                     pages[part - 1].names.append(name)
@@ -105,7 +98,7 @@ def _numbers(numbers: Sequence[int]) -> str:
 
 def _keys(groups: Iterable[tuple[str, Collection[str]]]) -> str:
     """The keys of the names in each namespace."""
-    prefixed = ((key_prefix(namespace), names) for namespace, names in groups if names)
+    prefixed = ((join(namespace), names) for namespace, names in groups if names)
     return _texts([prefix + f"\0{prefix}".join(names) for prefix, names in prefixed])
 
 

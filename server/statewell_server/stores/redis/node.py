@@ -12,7 +12,7 @@ from typing import Any
 import redis
 
 from statewell_server.config import Address
-from statewell_server.logs import log
+from statewell_server.observe.logs import log
 from statewell_server.stores.base import StoreError
 from statewell_server.stores.redis.commands import Words
 from statewell_server.stores.redis.url import Location
@@ -23,7 +23,7 @@ _INSPECT_SECONDS = 5
 _HOPELESS = ("CERTIFICATE_VERIFY_FAILED", "CERTIFICATE_REQUIRED", "UNKNOWN_CA", "DB index", "SELECT is not allowed")
 
 
-class Unfit(StoreError):
+class UnfitServer(StoreError):
     """Only the operator can cure it."""
 
 
@@ -83,9 +83,9 @@ class Node:
         """The one place where the driver's errors become the store's."""
         cause = str(error).partition(", with args")[0]  # What follows would quote a value or the password.
         if isinstance(error, redis.AuthenticationError):
-            return Unfit(f"Redis at {self.address} refused the login; check the URL's user and password")
+            return UnfitServer(f"Redis at {self.address} refused the login; check the URL's user and password")
         if isinstance(error, redis.exceptions.NoPermissionError) or any(sign in cause for sign in _HOPELESS):
-            return Unfit(f"cannot use Redis at {self.address}: {cause}")
+            return UnfitServer(f"cannot use Redis at {self.address}: {cause}")
         if isinstance(error, redis.exceptions.OutOfMemoryError):
             cause = "it is out of memory; raise maxmemory"
         return StoreError(f"Redis at {self.address} failed: {cause}", outcome_unknown=outcome_unknown)
@@ -121,14 +121,14 @@ class Node:
         version, policy = info.get("redis_version", "0"), info.get("maxmemory_policy", "unknown")
         clustered, server = info.get("cluster_enabled") == "1", f"Redis at {self.address}"
         if int(version.partition(".")[0]) < _OLDEST_VERSION:
-            raise Unfit(f"{server} is version {version}; use {_OLDEST_VERSION} or newer")
+            raise UnfitServer(f"{server} is version {version}; use {_OLDEST_VERSION} or newer")
         if clustered and not self._location.cluster:
-            raise Unfit(f"{server} is part of a cluster; write redis+cluster:// or rediss+cluster://")
+            raise UnfitServer(f"{server} is part of a cluster; write redis+cluster:// or rediss+cluster://")
         if self._location.cluster and not clustered:
-            raise Unfit(f"{server} is not part of a cluster; write redis:// or rediss://")
+            raise UnfitServer(f"{server} is not part of a cluster; write redis:// or rediss://")
         # The volatile policies evict only keys that have a time to live, and none of ours has.
         if policy != "noeviction" and not policy.startswith("volatile-"):
-            raise Unfit(f"{server} has maxmemory-policy {policy}, which could drop state; set it to noeviction")
+            raise UnfitServer(f"{server} has maxmemory-policy {policy}, which could drop state; set it to noeviction")
         if info.get("role") != "master" and not clustered:  # In a cluster, a replica sends us on to its primary.
             raise StoreError(f"{server} is a replica; name the primary")
         if info.get("aof_enabled") != "1" and not self._warned:

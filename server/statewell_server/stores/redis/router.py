@@ -17,7 +17,7 @@ from redis.exceptions import AskError, ClusterDownError, MovedError, NoScriptErr
 from statewell_server.config import Address
 from statewell_server.stores.base import PoolUse, StoreError
 from statewell_server.stores.redis.commands import Command, Words
-from statewell_server.stores.redis.node import Node, Unfit
+from statewell_server.stores.redis.node import Node, UnfitServer
 from statewell_server.stores.redis.url import Location
 
 _POOL_WAIT_SECONDS = 2
@@ -57,14 +57,14 @@ class Router:
         self._waiting, self._waited_seconds = 0, 0.0
 
     def open(self) -> None:
-        """Raises Unfit if any primary is. One that is away is inspected when it returns."""
+        """Raises UnfitServer if any primary is. One that is away is inspected when it returns."""
         if self._location.cluster:
             self._remap()
         for node in self.primaries():
             try:
                 self.ask(node, "PING")
             except StoreError as error:
-                if isinstance(error, Unfit) or not self._location.cluster:
+                if isinstance(error, UnfitServer) or not self._location.cluster:
                     raise
 
     def primaries(self) -> set[Node]:
@@ -183,7 +183,7 @@ class Router:
                 if gone.address not in members:
                     self._nodes.pop(gone.address, gone).close()
             return
-        raise max(failures, key=lambda error: isinstance(error, Unfit))
+        raise max(failures, key=lambda error: isinstance(error, UnfitServer))
 
     @contextlib.contextmanager
     def _turn(self) -> Iterator[None]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from statewell import durations
+from statewell._contract import durations
 from statewell.errors import InvalidArgument
 from statewell_server.config import Address
 from statewell_server.stores.base import StoreMisconfigured

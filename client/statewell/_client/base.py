@@ -1,0 +1,62 @@
+"""The settings that the blocking and the asyncio client share."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+from statewell._contract import durations
+from statewell._contract.durations import Duration
+from statewell._contract.limits import check_namespace
+from statewell._session.session import Session
+from statewell._transport.runtimes import Runtime
+from statewell._transport.tls import TLS
+from statewell._transport.transport import DEFAULT_PORT, Transport
+
+
+class BaseClient:
+    _runtime: Runtime
+
+    def __init__(
+        self,
+        address: str | Sequence[str] | None = None,
+        *,
+        namespace: str | None = None,
+        token: str | None = None,
+        timeout: Duration | float = 30,
+        tls: TLS | bool | None = None,
+        stream: bool = True,
+    ) -> None:
+        """Connects on first use.
+
+        `address` is HOST:PORT, or several replicas in a list or between commas. It, `namespace` and
+        `token` default to STATEWELL_ADDRESS, STATEWELL_NAMESPACE and STATEWELL_TOKEN. Each call retries an
+        unreachable server for `timeout`, then raises Unavailable. With `stream=False` every call is unary.
+        """
+        if address is None:
+            address = os.environ.get("STATEWELL_ADDRESS") or f"127.0.0.1:{DEFAULT_PORT}"
+        if namespace is None:
+            namespace = os.environ.get("STATEWELL_NAMESPACE", "")
+        if token is None:
+            token = os.environ.get("STATEWELL_TOKEN")
+        self._options: dict[str, Any] = {
+            "address": address if isinstance(address, str) else list(address),
+            "namespace": namespace,
+            "token": token or "",
+            "timeout": durations.seconds(timeout, "timeout"),
+            "tls": tls,
+            "stream": stream,
+        }
+        """The arguments that make a like client in another process."""
+        self._session = Session(
+            Transport(address, token=token, tls=tls, stream=stream),
+            self._runtime,
+            check_namespace(namespace),
+            self._options["timeout"],
+        )
+
+    @property
+    def namespace(self) -> str:
+        """The namespace of calls that name none."""
+        return self._session.namespace

@@ -1,0 +1,1 @@
+"""The client's logic, written once as coroutines that take a Session."""

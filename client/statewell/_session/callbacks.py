@@ -1,0 +1,39 @@
+"""Users' functions: refusing those that could not do their work, and recording the work that they did."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import inspect
+from typing import Any
+
+from statewell._session.session import Fence, Session
+from statewell._transport.runtimes import BLOCKING, NeedsAsyncio
+from statewell.errors import InvalidArgument, Overloaded, StatewellError
+
+
+def check_callback(session: Session, what: str, callback: object, *, may_yield: bool = False) -> None:
+    if not callable(callback):
+        raise InvalidArgument(f"{what} must be a function, not {type(callback).__name__}")
+    yields_async = inspect.isasyncgenfunction(callback)
+    if session.runtime is BLOCKING and (yields_async or inspect.iscoroutinefunction(callback)):
+        raise NeedsAsyncio(f"{what} is async, so statewell.Client cannot wait for it; use statewell.aio.Client")
+    if not may_yield and (yields_async or inspect.isgeneratorfunction(callback)):
+        raise InvalidArgument(f"{what} yields, so calling it would run none of its code; have it return instead")
+
+
+async def record_work(session: Session, request: Any, namespace: str | None, fence: Fence | None = None) -> None:
+    """Sends `request` through a full queue and one cancellation, since work that goes unrecorded is done again."""
+
+    async def send() -> None:
+        await session.retrying(lambda: session.send(request, namespace, fence), (Overloaded,), session.timeout)
+
+    if session.runtime is BLOCKING:
+        return await send()
+    task = asyncio.ensure_future(send())
+    try:
+        return await asyncio.shield(task)
+    except asyncio.CancelledError:
+        with contextlib.suppress(StatewellError):
+            await task
+        raise

@@ -1,0 +1,85 @@
+"""Keeps leases and claims alive from the background, whatever their holder's thread or loop is busy with."""
+
+from __future__ import annotations
+
+import contextlib
+import copy
+import dataclasses
+import os
+from typing import Any
+
+from statewell._session.session import Session
+from statewell._transport.runtimes import BLOCKING, finish
+from statewell.errors import LeaseLost, Overloaded, StatewellError, Unavailable
+
+_RELEASE_SECONDS = 5
+
+
+class Renewal:
+    """Sends `request` after each third of `seconds`, from now until `stop`.
+
+    `asked_at` is when, on the keeper's clock, the hold was asked for: it lasts no less than from then.
+    """
+
+    def __init__(self, session: Session, request: Any, seconds: float, asked_at: float) -> None:
+        self._keeper = session.keeper
+        self._session = session
+        self._request = request
+        self._seconds = seconds
+        self._safe_until = asked_at + seconds
+        self._lost = False
+        self._process = os.getpid()
+        self._keeper.add(self._renew, asked_at + seconds / 3)
+
+    @property
+    def lost(self) -> bool:
+        """Whether the server refused the hold, or did not confirm it in time. Once true, it stays so."""
+        self._lost |= self._keeper.now() > self._safe_until
+        return self._lost
+
+    @property
+    def inherited(self) -> bool:
+        """Whether this is a forked child's copy of a hold that belongs to the parent."""
+        return self._process != os.getpid()
+
+    def give_up(self) -> None:
+        self._lost = True
+        self.stop()
+
+    def stop(self) -> None:
+        self._keeper.remove(self._renew)
+
+    def _renew(self) -> None:
+        asked_at = self._keeper.now()
+        try:
+            finish(self._session.transport.call(BLOCKING, copy.copy(self._request), self._seconds / 3))
+        except (Unavailable, Overloaded):
+            self._keeper.postpone(self._renew, self._keeper.now() + self._seconds / 30)
+        except StatewellError:
+            self.give_up()
+        else:
+            self._safe_until = asked_at + self._seconds
+            self._keeper.postpone(self._renew, asked_at + self._seconds / 3)
+
+
+async def confirm(session: Session, renew: Any, seconds: float, asked_at: float, lapsed: StatewellError) -> float:
+    """The time from which a hold that was just granted is sure to last `seconds`. Raises `lapsed` if it is gone.
+
+    A slow answer may be the replay of a hold that has since lapsed and passed to someone else, so it is renewed.
+    """
+    if (now := session.keeper.now()) - asked_at <= seconds / 2:
+        return asked_at
+    try:
+        await session.send(copy.copy(renew), renew.namespace)
+    except LeaseLost:
+        raise lapsed from None
+    return now
+
+
+async def let_go(session: Session, renewal: Renewal, release: Any, namespace: str | None) -> None:
+    """Ends a hold. Failing to is no error: it lapses by itself, and the caller may have a better one to raise."""
+    renewal.stop()
+    if not renewal.inherited:
+        brief = dataclasses.replace(session, timeout=min(session.timeout, _RELEASE_SECONDS))
+        with contextlib.suppress(StatewellError):
+            await brief.send(release, namespace)

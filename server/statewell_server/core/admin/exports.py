@@ -1,0 +1,124 @@
+"""Reading a namespace as records, which do not depend on how rows are stored.
+
+A page token is the name of the row to go on after. A key space's bare letter is the place before its first row.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+
+from msgspec.structs import asdict
+
+from statewell._contract.limits import DEFAULT_SET_SIZE, MAX_PAGE_ENTRIES
+from statewell.errors import InvalidArgument
+from statewell.v1 import admin_pb2 as pb
+from statewell.v1.admin_pb2 import Record
+from statewell_server.core import names
+from statewell_server.core.access import Role
+from statewell_server.core.draft import Draft
+from statewell_server.core.layout import value_rows
+from statewell_server.core.layout.idsets import IdSet, live
+from statewell_server.core.operation import Query, check_page_token, timestamp, within_a_page
+from statewell_server.core.rows import Row, Scan
+from statewell_server.core.rules.claims import DONE
+from statewell_server.core.syncs import sync_rows
+
+_SPACES = [names.VALUE, names.CLAIM, names.SYNC, names.SET, names.POLL]
+_FOLLOWING = dict(zip(_SPACES, [*_SPACES[1:], ""], strict=True))
+_HEAD_SPACES = {names.SET_ID: names.SET, names.POLL_ID: names.POLL}
+_PAIR = re.compile(".[0-9]{1,4}:")
+
+
+def _value(name: str, row: Row) -> Record:
+    kind, expires_at = value_rows.meta(row).kind, timestamp(row.expires_at)
+    return Record(value=Record.Value(key=name[1:], value_json=row.value, cursor_kind=kind, expires_at=expires_at))
+
+
+def _claim(name: str, row: Row) -> Record | None:
+    if row.version != DONE:
+        return None
+    (key, id_), expires_at = names.unpair(name), timestamp(row.expires_at)
+    claim = Record.Claim(key=key, id=id_, result_json=row.value, fingerprint=row.meta, expires_at=expires_at)
+    return Record(claim=claim)
+
+
+def _sync(name: str, row: Row) -> Record:
+    sync, status = sync_rows.Sync.named(name), asdict(sync_rows.meta(row))
+    del status["changes"]  # It numbers the history, which stays behind.
+    status |= {field: timestamp(at) for field, at in status.items() if field.endswith("_at")}
+    return Record(sync=Record.Sync(sync_unit=sync.unit, direction=sync.direction, state_json=row.value, **status))
+
+
+_RECORD_OF: dict[str, Callable[[str, Row], Record | None]] = {
+    names.VALUE: _value,
+    names.CLAIM: _claim,
+    names.SYNC: _sync,
+}
+
+
+def _page(draft: Draft, scan: Scan) -> tuple[list[tuple[str, Row]], str]:
+    """Like `draft.scan`, within what one reply can hold."""
+    rows, last = draft.scan(scan)
+    fitting = list(within_a_page(rows, lambda entry: (entry[0], entry[1].value, entry[1].meta)))
+    return fitting, fitting[-1][0] if len(fitting) < len(rows) else last
+
+
+class Export(Query):
+    role = Role.ADMIN
+
+    def __init__(self, request: pb.ExportRequest) -> None:
+        self.is_first = not request.page_token
+        after = check_page_token(request.page_token) or _SPACES[0]
+        self.space = _HEAD_SPACES.get(after[0], after[0])
+        self.set: IdSet | None = None
+        if self.space in _RECORD_OF:
+            self.scans = [names.under(self.space, MAX_PAGE_ENTRIES, after)]
+        elif after in _SPACES:
+            self.scans = [names.under(self.space, 1)]
+        elif after[0] in _HEAD_SPACES and _PAIR.match(after):
+            # Only its head tells which of a set's ids are live, so a page holds one set's, and finds the next set.
+            self.set = IdSet(self.space + names.unpair(after)[0])
+            self.names = [self.set.name]
+            self.scans = [
+                names.under(self.space, 1, self.set.name),
+                names.under(self.set.prefix, MAX_PAGE_ENTRIES, after),
+            ]
+        else:
+            raise InvalidArgument("page_token is not one that an export gave; start again without it")
+
+    def apply(self, draft: Draft) -> pb.ExportResponse:
+        records = [Record(namespace=Record.Namespace(version=draft.revision))] if self.is_first else []
+        last = ""
+        if self.space in _RECORD_OF:
+            rows, last = _page(draft, self.scans[0])
+            records += [record for name, row in rows if (record := _RECORD_OF[self.space](name, row)) is not None]
+        else:
+            if self.set:
+                records, last = self._ids(draft, self.set)
+            if not last and (heads := draft.scan(self.scans[0])[0]):
+                following = IdSet(heads[0][0])
+                records += self._settings(draft, following)
+                last = following.prefix
+        return pb.ExportResponse(records=records, next_page_token=last or _FOLLOWING[self.space])
+
+    def _settings(self, draft: Draft, ids: IdSet) -> list[Record]:
+        head = ids.head(draft)
+        if self.space == names.POLL or (head.count == head.cleared and head.max_size == DEFAULT_SET_SIZE):
+            return []
+        return [Record(set=Record.Set(key=ids.name[1:], max_size=head.max_size, span=head.count - head.floor))]
+
+    def _ids(self, draft: Draft, ids: IdSet) -> tuple[list[Record], str]:
+        head, key = ids.head(draft), ids.name[1:]
+        rows, last = _page(draft, self.scans[1])
+        found = [(name.removeprefix(ids.prefix), row) for name, row in rows if live(row, head)]
+        if self.space == names.POLL:
+            return [Record(handled=Record.Handled(key=key, id=id_, cursor_json=row.value)) for id_, row in found], last
+        return [
+            Record(
+                id=Record.Id(
+                    key=key, id=id_, age=max(head.count - row.version, 0), expires_at=timestamp(row.expires_at)
+                )
+            )
+            for id_, row in found
+        ], last

@@ -1,0 +1,39 @@
+"""From a message and its caller to a request that may join a round."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from statewell._contract.limits import check_message_size, check_namespace
+from statewell._contract.wire import METHODS, REPLAYABLE
+from statewell_server.core.access import Caller, Role
+from statewell_server.core.catalog import operation_for
+from statewell_server.core.layout.replay import Replay
+from statewell_server.core.operation import Operation
+
+KINDS = {kind: method.name for kind, method in METHODS.items()}
+
+
+@dataclass(slots=True)
+class Request:
+    kind: str
+    """The RPC's name, for metrics."""
+    namespace: str
+    operation: Operation
+    writer: str = ""
+    size: int = 0
+    replay: Replay | None = None
+
+
+def admit(message: Any, caller: Caller) -> Request:
+    """Validates and authorizes a request, whichever way it came in."""
+    encoded = message.SerializeToString()
+    size = check_message_size("request", len(encoded))
+    namespace = check_namespace(message.namespace)
+    caller.require(Role.READ, namespace)  # A stranger to the namespace learns nothing else, not even a mistake.
+    operation = operation_for(message, namespace)
+    caller.require(operation.role, namespace)
+    replays = operation.writes and type(message) in REPLAYABLE and message.request_id
+    replay = Replay(message, encoded, brief=operation.brief) if replays else None
+    return Request(KINDS[type(message)], namespace, operation, caller.name, size, replay)

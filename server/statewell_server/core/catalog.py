@@ -1,0 +1,64 @@
+"""Every rule, by the type of request that it answers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from statewell._contract.wire import FENCEABLE
+from statewell.v1 import adapter_state_pb2, admin_pb2, state_pb2
+from statewell_server.core.admin import exports, imports, repair
+from statewell_server.core.layout.lease_rows import Fence, Fenced
+from statewell_server.core.operation import Operation
+from statewell_server.core.rules import advance, changes, claims, leases, polls, sets, transactions, values
+from statewell_server.core.syncs import invocations, upkeep
+
+
+def operation_for(message: Any, namespace: str) -> Operation:
+    operation = RULES[type(message)](message)
+    if type(message) in FENCEABLE and message.HasField("fence"):
+        return Fenced(operation, Fence(message.fence, namespace))
+    return operation
+
+
+RULES: dict[type[Any], Callable[[Any], Operation]] = {
+    state_pb2.StateAdvance: advance.Advance,
+    state_pb2.StateHistory: changes.History,
+    state_pb2.StateWatch: changes.WatchStep,
+    state_pb2.StateClaim: claims.Claim,
+    state_pb2.StateRenewClaim: claims.RenewClaim,
+    state_pb2.StateComplete: claims.Complete,
+    state_pb2.StateRelease: claims.Release,
+    state_pb2.StateAcquireLease: leases.AcquireLease,
+    state_pb2.StateRenewLease: leases.RenewLease,
+    state_pb2.StateReleaseLease: leases.ReleaseLease,
+    state_pb2.StateBeginPoll: polls.BeginPoll,
+    state_pb2.StateFindHandled: polls.FindHandled,
+    state_pb2.StateRecordHandled: polls.RecordHandled,
+    state_pb2.StateTrimHandled: polls.TrimHandled,
+    state_pb2.StateSeen: sets.Seen,
+    state_pb2.StateSeenMany: sets.SeenMany,
+    state_pb2.StateForget: sets.Forget,
+    state_pb2.TransactRequest: lambda request: transactions.Transact(request, operation_for),
+    state_pb2.StateGet: values.Get,
+    state_pb2.StateSet: values.Set,
+    state_pb2.StateDelete: values.Delete,
+    state_pb2.StateIncrement: values.Increment,
+    state_pb2.StateCheck: values.Check,
+    state_pb2.StateList: values.List,
+    adapter_state_pb2.OpenRequest: invocations.Open,
+    adapter_state_pb2.CheckpointRequest: invocations.Checkpoint,
+    adapter_state_pb2.EmitRequest: invocations.Emit,
+    adapter_state_pb2.GetSyncRequest: upkeep.GetSync,
+    adapter_state_pb2.ListSyncsRequest: upkeep.ListSyncs,
+    adapter_state_pb2.SyncHistoryRequest: upkeep.SyncHistory,
+    adapter_state_pb2.PutSyncRequest: upkeep.PutSync,
+    adapter_state_pb2.ResetSyncRequest: upkeep.ResetSync,
+    adapter_state_pb2.RestoreSyncRequest: upkeep.RestoreSync,
+    admin_pb2.ExportRequest: exports.Export,
+    admin_pb2.ImportRequest: imports.Import,
+    admin_pb2.ListLeasesRequest: repair.ListLeases,
+    admin_pb2.BreakLeaseRequest: repair.BreakLease,
+    admin_pb2.RewindRequest: repair.Rewind,
+    admin_pb2.PurgeRequest: repair.Purge,
+}

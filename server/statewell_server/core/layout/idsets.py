@@ -1,0 +1,76 @@
+"""How sets of ids are stored: dedupe sets, and the items that a poller has handled.
+
+Each id is a row whose version is its number in the set. The set's head keeps a floor, and an id at or
+below it is gone. So eviction and deletion only raise the floor, and leave a chore for the sweeper.
+"""
+
+from __future__ import annotations
+
+import msgspec
+
+from statewell._contract.limits import DEFAULT_SET_SIZE
+from statewell_server.core import names
+from statewell_server.core.draft import Draft
+from statewell_server.core.rows import Row
+
+WALK_STEP_ROWS = 1000
+
+_ID_SPACES = {names.SET: names.SET_ID, names.POLL: names.POLL_ID}
+
+
+class Head(msgspec.Struct, omit_defaults=True):
+    count: int = 0
+    """The last number given out."""
+    floor: int = 0
+    cleared: int = 0
+    """The floor after the last deletion. Ids between this and `floor` were evicted."""
+    walked: int = 0
+    """The floor when the sweeper was last sent through the set."""
+    max_size: int = DEFAULT_SET_SIZE
+    since: str = ""
+    """Of a poller: ids whose cursor is below this one may go."""
+    kind: str = ""
+    """The kind of `since`."""
+
+
+_decode = msgspec.json.Decoder(Head).decode
+
+
+class IdSet:
+    """The set whose head is the row `name`: names.SET or names.POLL, and then its key."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.prefix = names.pair(_ID_SPACES[name[0]], name[1:])
+
+    def head(self, draft: Draft) -> Head:
+        """A copy, for the rule to alter and `save`."""
+        row = draft.get(self.name)
+        return _decode(row.value) if row else Head()
+
+    def save(self, draft: Draft, head: Head) -> None:
+        draft.put(self.name, Row(msgspec.json.encode(head).decode()))
+
+    def clear(self, draft: Draft) -> bool:
+        """Forgets every id and setting, and tells whether there were any ids."""
+        head = self.head(draft)
+        if head.count == head.cleared:
+            return False
+        self.save(draft, Head(head.count, floor=head.count, cleared=head.count, walked=head.count))
+        self.send_sweeper(draft)
+        return True
+
+    def keep_all(self, draft: Draft) -> None:
+        """Stops the sweeper from dropping a poller's ids until its next run has said how far back it looks."""
+        head = self.head(draft)
+        if head.since:
+            head.since = head.kind = ""
+            self.save(draft, head)
+
+    def send_sweeper(self, draft: Draft, after_id: str = "", due: int = 0) -> None:
+        # The sweeper looks for rows past their time, so a chore is born that way.
+        draft.put(names.pair(names.CHORE, self.name, after_id), Row("", expires_at=due or draft.now))
+
+
+def live(row: Row | None, head: Head) -> Row | None:
+    return row if row is not None and row.version > head.floor else None

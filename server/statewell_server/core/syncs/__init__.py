@@ -1,0 +1,1 @@
+"""Syncs: their documents, their lifecycle, and the rules of AdapterStateService."""

@@ -1,0 +1,110 @@
+"""How a sync is stored: one row, with the document as its value and all else in its meta."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import msgspec
+
+from statewell._contract import events
+from statewell._contract.events import Direction
+from statewell._contract.limits import check_name
+from statewell.errors import Conflict, quoted
+from statewell.v1 import state_pb2 as pb
+from statewell_server.core import names
+from statewell_server.core.draft import Draft
+from statewell_server.core.layout import history, lease_rows
+from statewell_server.core.rows import Row
+
+
+class SyncMeta(msgspec.Struct, frozen=True, omit_defaults=True):
+    """Times are in microseconds since the epoch, or 0 for never."""
+
+    changes: int = 0
+    created_at: int = 0
+    last_event: str = ""
+    last_error: str = ""
+    last_event_at: int = 0
+    last_success_at: int = 0
+    next_event: str = ""
+    """The incoming event that carries the sync on, or "" if none is under way."""
+    keys_reset: bool | None = None
+    """Whether the sync under way has had its `reset_each_sync`. None if its start was not seen."""
+    dropped_keys: tuple[str, ...] = ()
+    """Reset by an operator. Only a worker knows their initial values."""
+    lines_loaded: int = 0
+    lines_total: int = 0
+
+
+def meta(row: Row | None) -> SyncMeta:
+    return msgspec.json.decode(row.meta, type=SyncMeta) if row else SyncMeta()
+
+
+class Sync(NamedTuple):
+    direction: Direction
+    unit: str
+
+    @classmethod
+    def checked(cls, direction: str, unit: str) -> Sync:
+        return cls(events.check_direction(direction or "extraction"), check_name("sync unit", unit))
+
+    @classmethod
+    def named(cls, row_name: str) -> Sync:
+        direction, _, unit = row_name[1:].partition(":")
+        return cls(events.check_direction(direction), unit)
+
+    @property
+    def name(self) -> str:
+        return f"{names.SYNC}{self.direction}:{self.unit}"
+
+    @property
+    def lease(self) -> str:
+        return lease_rows.name_of(self.direction, self.unit)
+
+    @property
+    def run_lease(self) -> str:
+        return lease_rows.name_of(events.run_scope(self.direction), self.unit)
+
+    @property
+    def names_to_write(self) -> list[str]:
+        """The rows that an operation must ask for before it may change this sync."""
+        return [self.name, names.GRAVE + self.name, self.lease, self.run_lease]
+
+    def __str__(self) -> str:
+        return f"the {self.direction} of {quoted(self.unit)}"
+
+    def put(self, draft: Draft, text: str, new: SyncMeta) -> int:
+        """Stores a document, and returns its version. The count of changes in `new` is ignored."""
+        current = draft.get(self.name)
+        number = (meta(current).changes if current else history.unearth(draft, self.name)) + 1
+        version = draft.next_version()
+        history.record(draft, self.name, number, pb.CHANGE_KIND_SET, text, version)
+        new = msgspec.structs.replace(new, changes=number, created_at=new.created_at or draft.now)
+        self.amend(draft, Row(text, "", version), new)
+        return version
+
+    def amend(self, draft: Draft, current: Row, new: SyncMeta) -> None:
+        """Alters only the meta, which is no change: the version stays."""
+        row = Row(current.value, msgspec.json.encode(new).decode(), current.version)
+        if row != current:
+            draft.put(self.name, row)
+
+    def remove(self, draft: Draft, current: Row) -> None:
+        number = meta(current).changes + 1
+        history.record(draft, self.name, number, pb.CHANGE_KIND_DELETE, "", draft.next_version())
+        history.bury(draft, self.name, number)
+        draft.put(self.name, None)
+
+    def break_leases(self, draft: Draft) -> None:
+        """Stops any worker in flight from undoing a change."""
+        draft.put(self.lease, None)
+        draft.put(self.run_lease, None)
+
+    def expect_version(self, current: Row | None, expected: int) -> None:
+        version = current.version if current else 0
+        if version != expected:
+            raise Conflict(
+                f"{self} is at version {version}, but version {expected} was expected; read it again",
+                key=self.unit,
+                current_version=version,
+            )

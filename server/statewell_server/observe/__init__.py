@@ -1,0 +1,1 @@
+"""What every layer reports to: logs and metrics."""

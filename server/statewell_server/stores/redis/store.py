@@ -1,0 +1,94 @@
+"""The Redis and Valkey store: one server, or a cluster that spreads namespaces over machines."""
+
+from __future__ import annotations
+
+import contextlib
+import secrets
+import time
+from collections.abc import Iterator, Mapping
+
+from statewell._contract.limits import MAX_MESSAGE_BYTES
+from statewell_server.core.rows import Commit, Snapshot, Wanted
+from statewell_server.stores import base
+from statewell_server.stores.base import LockBusy, PoolUse, Rounds, StoreError, StoreMisconfigured, Usage
+from statewell_server.stores.redis.commands import FORMAT, Keys, Script, plain
+from statewell_server.stores.redis.node import UnfitServer
+from statewell_server.stores.redis.registry import Registry
+from statewell_server.stores.redis.rounds import RedisRounds
+from statewell_server.stores.redis.router import Router
+from statewell_server.stores.redis.url import parse
+
+_LOCK, _UNLOCK, _USAGE = Script("lock"), Script("unlock"), Script("usage")
+_LOCK_HOLD_MS = 2000  # How long a replica that froze with the lock keeps the others out.
+_LOCK_QUEUE_MS = 200  # How long a waiter that has stopped asking keeps its place.
+_LOCK_WAIT_SECONDS = 1
+_LOCK_PAUSE_SECONDS = 0.002
+_USAGE_STEP_ROWS = 2000  # Redis does nothing else while a script runs.
+
+
+class RedisStore:
+    def __init__(self, url: str, pool_size: int) -> None:
+        location = parse(url)
+        self.description = f"Redis{' Cluster' if location.cluster else ''} at {','.join(map(str, location.seeds))}"
+        self._keys = Keys(location.prefix)
+        self._router = Router(location, pool_size)
+        self._registry = Registry(self._router, self._keys)
+        self._rounds = RedisRounds(self._router, self._keys, self._registry)
+
+    def open(self) -> None:
+        try:
+            self._router.open()
+            # A full Redis refuses even a write that would change nothing.
+            if not (found := self._router.run_one(plain("GET", self._keys.format))):
+                found = self._router.run_one(plain("SET", self._keys.format, FORMAT, "NX", "GET")) or str(FORMAT)
+        except UnfitServer as error:
+            raise StoreMisconfigured(str(error)) from None
+        if not found.isdecimal():
+            raise StoreMisconfigured(f"{self._keys.format} is another program's key; choose another ?prefix=")
+        base.refuse_newer_format(int(found), FORMAT)
+
+    def read(self, wanted: Mapping[str, Wanted]) -> dict[str, Snapshot]:
+        return self._rounds.read(wanted)
+
+    def commit(self, commits: Mapping[str, Commit]) -> set[str]:
+        return self._rounds.commit(commits)
+
+    @contextlib.contextmanager
+    def locked(self, namespace: str) -> Iterator[Rounds]:
+        """Without this, a long round would lose its guard for ever to another replica's short ones."""
+        key, token = self._keys.rows(namespace), secrets.token_hex(8)
+        deadline = time.monotonic() + _LOCK_WAIT_SECONDS
+        while not self._router.run_one(_LOCK(key, token=token, hold_ms=_LOCK_HOLD_MS, wait_ms=_LOCK_QUEUE_MS)):
+            if time.monotonic() > deadline:
+                raise LockBusy
+            time.sleep(_LOCK_PAUSE_SECONDS)
+        rounds = RedisRounds(self._router, self._keys, self._registry, token)
+        try:
+            yield rounds
+        finally:
+            if not rounds.committed:
+                with contextlib.suppress(StoreError):  # The lock lapses by itself.
+                    self._router.run_one(_UNLOCK(key, token=token))
+
+    def expired(self, now: int, limit: int, max_bytes: int) -> dict[str, list[str]]:
+        return self._registry.expired(now, limit, max_bytes)
+
+    def namespaces(self, after: str, limit: int) -> list[str]:
+        return self._registry.namespaces(after, limit)
+
+    def usage(self, namespace: str) -> dict[str, Usage]:
+        usage: dict[str, Usage] = {}
+        key, after = self._keys.rows(namespace), ""
+        while after is not None:
+            step = _USAGE(key, after=after, limit=_USAGE_STEP_ROWS, max_bytes=MAX_MESSAGE_BYTES)
+            after, sums = self._router.run_one(step)
+            for space, rows, size in sums:
+                so_far = usage.get(space, Usage(0, 0))
+                usage[space] = Usage(so_far.rows + rows, so_far.bytes + size)
+        return usage
+
+    def pool_use(self) -> PoolUse:
+        return self._router.pool_use()
+
+    def close(self) -> None:
+        self._router.close()

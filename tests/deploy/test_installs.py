@@ -1,0 +1,91 @@
+"""Each way of installing gives a server and a client that work outside the checkout."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import tomllib
+
+import pytest
+
+from tests.support.installs import new_environment, run
+from tests.support.processes import ROOT, Process, environment, free_port
+
+pytestmark = [pytest.mark.extra, pytest.mark.timeout(900)]
+
+CLIENT = """
+import statewell
+with statewell.Client() as state:
+    assert state.get("greeting").value == "hello"
+    try:
+        state.set("greeting", "again", expected_version=0)
+    except statewell.Conflict:
+        print(statewell.__file__)
+"""
+
+
+def serves_its_own_client(prefix, command, health_check, **variables):
+    """`variables` name the store. What the server is told before a restart, it must still know afterwards."""
+    address, http_address = f"127.0.0.1:{free_port()}", f"127.0.0.1:{free_port()}"
+    variables |= {"STATEWELL_LISTEN": address, "STATEWELL_HTTP_LISTEN": http_address, "STATEWELL_ADDRESS": address}
+    options = {"cwd": prefix, "env": variables | {"PATH": str(prefix / "bin"), "HOME": str(prefix)}}
+
+    def healthy():
+        return not subprocess.run(health_check, capture_output=True, **options).returncode
+
+    with Process(command, healthy, **options) as server:
+        run("statewell", "set", "greeting", "hello", **options)
+        assert server.stop() == 0
+        assert not healthy()
+        server.start()
+        assert run("python", "-c", CLIENT, **options).startswith(str(prefix))
+
+
+def oldest_dependencies():
+    """The first release series that pyproject.toml admits, for each."""
+    declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    floors = (requirement.split(">=") for requirement in declared)
+    return [f"{name}~={'.'.join([*floor.split('.'), '0', '0'][:3])}" for name, floor in floors]
+
+
+def test_wheel_runs_on_postgres_with_the_oldest_dependencies(tmp_path, new_store):
+    run(sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", "--wheel-dir", tmp_path, ROOT)
+    # The oldest grpcio has no wheels for later Pythons.
+    oldest = oldest_dependencies() if sys.version_info < (3, 13) else []
+    prefix = new_environment(tmp_path / "venv", *tmp_path.glob("*.whl"), *oldest)
+    health_check = ["python", ROOT / "deploy/healthcheck.py"]
+    serves_its_own_client(prefix, ["statewell", "serve"], health_check, STATEWELL_STORE=new_store("postgres"))
+
+
+def test_install_from_git_runs_on_the_default_store(tmp_path):
+    prefix = new_environment(tmp_path / "venv", f"git+{ROOT.as_uri()}")
+    serves_its_own_client(prefix, ["statewell", "serve"], ["python", ROOT / "deploy/healthcheck.py"])
+
+
+def test_the_images_commands_install_start_and_check_a_server(tmp_path):
+    """Without Docker: this machine's Python and user, the image's folders under `tmp_path`, and loopback."""
+    text = re.sub(r"(?<![\w.])(/src|/opt|/data)\b", rf"{tmp_path}\1", (ROOT / "Dockerfile").read_text())
+    steps = {}
+    for name, arguments in re.findall(r"^([A-Z]+) (.*)", text.replace("\\\n", ""), re.MULTILINE):
+        steps.setdefault(name, []).append(arguments)
+    source, admitted = tmp_path / "src", (ROOT / ".dockerignore").read_text().split()
+
+    for *names, target in (shlex.split(step) for step in steps["COPY"] if not step.startswith("--from")):
+        for name in names:
+            assert f"!{name}" in admitted
+            (source if target == "./" else (source / target).parent).mkdir(parents=True, exist_ok=True)
+            (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, source / target)
+    path = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
+    run("sh", "-c", steps["RUN"][0], cwd=source, env=environment(PATH=path))
+    shutil.rmtree(source)
+
+    serves_its_own_client(
+        tmp_path / "opt/statewell",
+        json.loads(steps["ENTRYPOINT"][0]) + json.loads(steps["CMD"][0]),
+        json.loads(steps["HEALTHCHECK"][0].partition(" CMD ")[2]),
+        **dict(setting.split("=") for setting in shlex.split(steps["ENV"][0])),
+    )
+    assert (tmp_path / steps["VOLUME"][0] / "state.db").exists()

@@ -1,0 +1,6 @@
+import pytest
+
+
+@pytest.fixture
+def server(shared_server):
+    return shared_server("memory")
