@@ -22,7 +22,7 @@ def released(tmp_path_factory):
     folder = tmp_path_factory.mktemp("release")
     known = subprocess.run(["git", "archive", "--output", folder / "statewell.tar.gz", RELEASE], cwd=ROOT)
     assert known.returncode == 0, f"this clone lacks commit {RELEASE}; run `git fetch --unshallow`"
-    return new_environment(folder / "venv", f"{folder / 'statewell.tar.gz'}[redis]") / "bin/python"
+    return new_environment(folder / "venv", f"{folder / 'statewell.tar.gz'}[redis]", "pytest") / "bin/python"
 
 
 def call(server, *command):
