@@ -4,6 +4,7 @@ from statewell import aio
 from statewell._client.blocking import Client, Listing, Watch
 from statewell._client.builders import Builder
 from statewell._operations.leases import Lease
+from statewell._operations.pollers.signals import Resume, RetryLater, StartOver
 from statewell._transport.tls import TLS
 from statewell.errors import (
     Compacted,
@@ -16,6 +17,7 @@ from statewell.errors import (
     Overloaded,
     PermissionDenied,
     StatewellError,
+    TooManyRemoved,
     Unauthenticated,
     Unavailable,
 )
@@ -23,10 +25,14 @@ from statewell.results import (
     Advanced,
     Change,
     Deleted,
+    Difference,
     Entry,
+    FailedItem,
     Forgotten,
     Once,
     Polled,
+    PollerRun,
+    PollerStatus,
     Seen,
     SeenMany,
     Updated,
@@ -43,7 +49,9 @@ __all__ = [
     "Conflict",
     "CursorMismatch",
     "Deleted",
+    "Difference",
     "Entry",
+    "FailedItem",
     "Forgotten",
     "InProgress",
     "InvalidArgument",
@@ -55,9 +63,15 @@ __all__ = [
     "Overloaded",
     "PermissionDenied",
     "Polled",
+    "PollerRun",
+    "PollerStatus",
+    "Resume",
+    "RetryLater",
     "Seen",
     "SeenMany",
+    "StartOver",
     "StatewellError",
+    "TooManyRemoved",
     "Unauthenticated",
     "Unavailable",
     "Updated",

@@ -15,12 +15,13 @@ from statewell._client import builders
 from statewell._client.base import BaseClient
 from statewell._client.builders import Builder
 from statewell._client.methods import Pending, awaitable, sending
+from statewell._client.pollers import AsyncPollers
 from statewell._contract.durations import Duration
 from statewell._contract.limits import DEFAULT_HOLD
 from statewell._operations import leases, listing, markers, values
 from statewell._operations.leases import Lease
 from statewell._operations.once import once
-from statewell._operations.poll import poll
+from statewell._operations.pollers.calls import diff, follow, poll
 from statewell._operations.splitting import run_split
 from statewell._operations.update import update
 from statewell._operations.watch import WatchStream
@@ -128,6 +129,8 @@ class Client(BaseClient):
     update = awaitable(update)
     once = awaitable(once)
     poll = awaitable(poll)
+    follow = awaitable(follow)
+    diff = awaitable(diff)
     history = awaitable(listing.history)
     interpolate = awaitable(markers.interpolate)
 
@@ -166,6 +169,11 @@ class Client(BaseClient):
             yield lease
         finally:
             await lease._release()
+
+    @property
+    def pollers(self) -> AsyncPollers:
+        """The status of pollers, and the ways to mend one."""
+        return AsyncPollers(self._session)
 
     @property
     def syncs(self) -> AsyncSyncs:

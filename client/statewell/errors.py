@@ -80,6 +80,18 @@ class Compacted(StatewellError):
     _reason, _code = pb.ERROR_REASON_COMPACTED, "OUT_OF_RANGE"
 
 
+class TooManyRemoved(StatewellError):
+    """A `diff` missed so many records that the source may be at fault. None was removed."""
+
+    _reason, _code = pb.ERROR_REASON_TOO_MANY_REMOVED, "FAILED_PRECONDITION"
+
+
+class TooManyFailed(StatewellError):
+    """Ends a run in which items keep failing. A caller gets the handler's own error, with this as a note."""
+
+    _reason, _code = pb.ERROR_REASON_TOO_MANY_FAILED, "FAILED_PRECONDITION"
+
+
 class Unauthenticated(StatewellError):
     """The token is missing, unknown or revoked."""
 

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, fields
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Generic, Literal, NamedTuple, TypeVar
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ class Updated(Result):
 
 @dataclass(frozen=True)
 class Deleted(Result):
-    """Whether there was a value or a dedupe set."""
+    """Whether there was anything to drop."""
 
     deleted: bool
 
@@ -96,13 +98,78 @@ class Once(Result):
 
 @dataclass(frozen=True)
 class Polled(Result):
-    """What one polling run did."""
+    """What one run of a poller did. Two are equal if their first three fields are."""
 
     handled: int
     skipped: int
-    """Items that were too old, had been handled before, or were let pass by `on_error`."""
+    """The sum of `repeats`, `too_old` and `failed`."""
     cursor: Any
-    """As it is stored."""
+    """The cursor or token as it is stored."""
+    done: bool = field(default=True, compare=False)
+    """Whether the scan has reached the end of the source."""
+    resume_after: float | None = field(default=None, compare=False)
+    """How many seconds are left of a wait after RetryLater."""
+    repeats: int = field(default=0, compare=False)
+    too_old: int = field(default=0, compare=False)
+    failed: int = field(default=0, compare=False)
+    """Items that were stored as failed, or let pass by `on_error`."""
+
+
+class Difference(NamedTuple, Generic[T]):
+    """What `diff` gives its handler."""
+
+    kind: Literal["added", "changed", "removed"]
+    id: Any
+    item: T | None
+    """None if it was removed."""
+
+
+@dataclass(frozen=True)
+class PollerRun(Result):
+    """A run that is over."""
+
+    started_at: datetime
+    ended_at: datetime
+    holder: str
+    outcome: Literal["done", "unfinished", "failed", "died"]
+    handled: int
+    repeats: int
+    too_old: int
+    failed: int
+    error: str | None
+
+
+@dataclass(frozen=True)
+class PollerStatus(Result):
+    """How a poller is doing."""
+
+    name: str
+    namespace: str
+    call: Literal["poll", "follow", "diff"]
+    status: Literal["paused", "failing", "hung", "late", "parked", "behind", "running", "ok"]
+    cursor: Any
+    last_error: str | None
+    """It outlasts the failure."""
+    failing_since: datetime | None
+    last_success: datetime | None
+    holder: str | None
+    held_since: datetime | None
+    parked: int
+    runs: list[PollerRun]
+    """Newest first."""
+
+
+@dataclass(frozen=True)
+class FailedItem(Result):
+    """An item that a poller has stored, since its handler raised."""
+
+    id: Any
+    item: Any
+    error: str
+    attempts: int
+    parked: bool
+    kind: Literal["added", "changed", "removed"] | None
+    """Of a diff's."""
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from typing import Any
 
 import statewell
 from statewell._contract import durations
-from statewell._contract.cursors import EPOCH
+from statewell._contract.instants import EPOCH
 from statewell_server import embedded
 from statewell_server.app import App
 from statewell_server.engine.sweeper import Sweeper

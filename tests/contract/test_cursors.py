@@ -11,6 +11,7 @@ from statewell._contract.json_text import Raw
 
 CASES = Path(__file__).parents[1] / "cases"
 CURSORS = json.loads((CASES / "cursors.json").read_text())["cases"]
+SPELLINGS = json.loads((CASES / "cursor-spellings.json").read_text())
 DURATIONS = json.loads((CASES / "durations.json").read_text())
 
 
@@ -84,3 +85,38 @@ def test_dates_and_decimals_are_sent_as_strings(state):
     assert state.advance("t", datetime(2025, 3, 1, 9, tzinfo=UTC)).value == "2025-03-01T09:00:00+00:00"
     assert state.advance("n", Decimal("1E+3")).value == "1000"
     assert state.advance("l", (date(2025, 3, 1), Decimal("1.50"))).value == ["2025-03-01", "1.50"]
+
+
+def test_times_as_sources_spell_them_are_instants(state):
+    for spelled, meant in SPELLINGS["instants"]:
+        before, after = (datetime.fromisoformat(meant) + timedelta(microseconds=step) for step in (-1, 1))
+        moved = [state.advance(spelled, value).advanced for value in (before, spelled, meant, after)]
+        assert moved == [True, True, False, True], spelled
+
+
+def test_time_that_cannot_be_read_is_refused_and_a_name_stays_text(state):
+    state.advance("text", "a")
+    for spelled in SPELLINGS["refused"]:
+        for key in ("new", "text"):
+            with pytest.raises(InvalidArgument, match=r"does not sort|not a real instant"):
+                state.advance(key, spelled)
+    with pytest.raises(CursorMismatch):
+        state.advance("text", "20250301T100000Z")
+    for name in SPELLINGS["text"]:
+        assert [state.advance(name, value).value for value in (name, "z")] == [name, "z"]
+
+
+def test_texts_whose_numbers_sort_wrongly_need_an_order(state):
+    for first, second in SPELLINGS["natural"]:
+        state.advance(first, first)
+        with pytest.raises(InvalidArgument, match=r'order="natural".*order="text"'):
+            state.advance(first, second)
+        assert not state.advance(first, second, order="text").advanced
+        assert state.advance(first, second, order="natural").advanced
+        assert state.advance(first, first).value == second
+
+
+def test_each_part_of_a_list_may_have_its_own_order(state):
+    order = [None, "natural"]
+    state.advance("c", ["2025-03-01T12:00:00+02:00", "a-9"], order=order)
+    assert state.advance("c", ["2025-03-01T10:00:00Z", "a-10"], order=order).advanced

@@ -1,5 +1,3 @@
-from datetime import datetime, timedelta
-
 import pytest
 
 from statewell import CursorMismatch, InvalidArgument, LeaseHeld, LeaseLost, Polled
@@ -40,16 +38,14 @@ def test_items_older_than_since_are_skipped(source):
 
 
 def test_record_from_2099_is_handled_once_and_hides_nothing(source, server, clock):
-    future, before = ("future", "2099-01-01T00:00:00Z"), clock.now()
-    created = []
+    future, created = ("future", "2099-01-01T00:00:00Z"), []
 
     def fetch(since):
         created.append(("during", clock.now().isoformat()))
         clock.advance("10s")
         yield future
 
-    cursor = datetime.fromisoformat(source.poll(fetch=fetch, lookback="0s").cursor)
-    assert before - timedelta(seconds=1) <= cursor <= datetime.fromisoformat(created[0][1])
+    assert source.poll(fetch=fetch, lookback="0s").cursor == START
     assert source.new(future, *created, lookback="0s") == ["during"]
     server.sweep()
     assert source.new(future, *created, lookback="0s") == []
@@ -90,7 +86,7 @@ def test_start_is_stored_before_the_first_fetch_and_applies_only_then(source):
     assert source.poll(fetch=lambda since: stored.append(source.cursor) or []) == Polled(0, 0, START)
     assert stored == [START]
     source.poll(start="2025-06-01T00:00:00Z")
-    assert source.asked == ["2024-12-31T23:55:00Z"] * 2
+    assert source.asked == [START] * 2
 
 
 def test_empty_fetch_leaves_the_cursor_as_it_is(source, state):

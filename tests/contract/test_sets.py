@@ -90,3 +90,12 @@ def test_sweeping_counts_evicted_ids_and_changes_no_answer(server, state):
     server.sweep()
     assert present(state, [*range(1500), "a", "b"]) == answers == [*range(1491, 1500), "a", "b"]
     assert metric(server, "statewell_evicted_ids_total") - before == 1491
+
+
+def test_ids_may_be_long_or_tuples_in_sets_and_claims(state):
+    long = "é" * 32_767
+    ids = [long + "a", long + "b", "é" * 512, ("shop", 7), '["shop",7]']
+    assert state.seen_many("events", ids).was_new == [True] * 4 + [False]
+    assert state.forget("events", ids[:1]).forgotten == 1
+    assert [state.seen("events", id_).was_new for id_ in ids[:2]] == [True, False]
+    assert [state.once("events", id_, list).ran for id_ in ids * 2] == [True] * 4 + [False] * 6

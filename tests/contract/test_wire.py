@@ -79,7 +79,7 @@ def test_bad_input_gets_invalid_argument_with_its_cause(stub, namespace):
     requests = [(stub.Set, bad_set(namespace, fields), cause) for cause, fields in BAD_SETS.items()] + [
         (stub.Set, bad_set(namespace, {"value_json": "1" * 5 * MIB}), "3,145,728"),
         (stub.SeenMany, pb.StateSeenMany(key="s", namespace=namespace, ids=["a"] * 10_001), "10,000"),
-        (stub.SeenMany, pb.StateSeenMany(key="s", namespace=namespace, ids=["a", "b" * 1025]), "1,024"),
+        (stub.SeenMany, pb.StateSeenMany(key="s", namespace=namespace, ids=["a", "b" * 65_537]), "65,536"),
         (stub.Seen, pb.StateSeen(key="s", namespace=namespace, id="a", max_size=0), "max_size"),
         (stub.Batch, pb.BatchRequest(actions=[get] * 1001), "1,000"),
         (stub.Transact, pb.TransactRequest(actions=[pb.StateAction()]), "empty"),

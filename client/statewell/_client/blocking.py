@@ -11,12 +11,13 @@ from statewell._client import builders
 from statewell._client.base import BaseClient
 from statewell._client.builders import Builder
 from statewell._client.methods import blocking, sending
+from statewell._client.pollers import Pollers
 from statewell._contract.durations import Duration
 from statewell._contract.limits import DEFAULT_HOLD
 from statewell._operations import leases, listing, markers, values
 from statewell._operations.leases import Lease
 from statewell._operations.once import once
-from statewell._operations.poll import poll
+from statewell._operations.pollers.calls import diff, follow, poll
 from statewell._operations.splitting import run_split
 from statewell._operations.update import update
 from statewell._operations.watch import WatchStream
@@ -90,6 +91,8 @@ class Client(BaseClient):
     update = blocking(update)
     once = blocking(once)
     poll = blocking(poll)
+    follow = blocking(follow)
+    diff = blocking(diff)
     history = blocking(listing.history)
     interpolate = blocking(markers.interpolate)
 
@@ -124,6 +127,11 @@ class Client(BaseClient):
             yield lease
         finally:
             finish(lease._release())
+
+    @property
+    def pollers(self) -> Pollers:
+        """The status of pollers, and the ways to mend one."""
+        return Pollers(self._session)
 
     @property
     def syncs(self) -> Syncs:

@@ -6,11 +6,12 @@ import functools
 import json
 import re
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, tzinfo
 from decimal import Decimal
-from typing import Any
+from numbers import Integral
+from typing import Any, NamedTuple
 
-from statewell._contract import json_text
+from statewell._contract import instants, json_text
 from statewell._contract.limits import MAX_NUMBER_DIGITS
 from statewell.errors import CursorMismatch, InvalidArgument, excerpt, quoted
 
@@ -18,43 +19,35 @@ NUMBER = "number"
 INSTANT = "instant"
 TEXT = "text"
 ANY_TEXT = "any-text"  # Text on request: strings that look like instants are text too.
+NATURAL = "natural"  # Likewise, in natural order.
 
-EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-
+_TEXTS = (TEXT, ANY_TEXT, NATURAL)
 _DECIMAL = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
-_ISO = (
-    r"(\d{4})-(\d\d)-(\d\d)(?:[T ](\d\d)(?::(\d\d)(?::(\d\d)(?:[.,](\d+))?)?)?)?"
-    r" ?(?:Z|UTC|GMT|(?P<sign>[+-])(\d\d)(?::?(\d\d))?)?"
-)
-_DAY = "(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? +)?"
-_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
-_MAIL = (
-    rf"{_DAY}\d\d? {_MONTH} \d{{4}} \d\d:\d\d(?::\d\d)?"
-    r"(?: (?:[+-]\d\d[0-5]\d|Z|UTC?|GMT|[ECMP][SD]T))?(?: \([a-z]+\))?"
-)
-_UNSORTABLE_DATE = (
-    r"(?:\d\d?/\d\d?/\d\d(?:\d\d)?|\d\d?([.-])\d\d?\1\d{4}|\d{4}([/-])(?:\d\2\d\d?|\d\d\2\d)"
-    rf"|{_DAY}(?:\d\d?[ -]{_MONTH}[a-z]*,?[ -]\d{{2,4}}|{_MONTH}[a-z]*\.? +\d\d?))(?:[ ,T].*)?"
-)
+_HEX = re.compile("[0-9a-fA-F]+")
+_PUNCTUATION = re.compile(r"[\W_]")
 _decode_exactly = json.JSONDecoder(parse_int=Decimal, parse_float=Decimal).decode
 
 
-@functools.cache
-def _compiled(pattern: str) -> re.Pattern[str]:
-    """On first use, since these patterns would take a noticeable part of the time to import the client."""
-    return re.compile(pattern, re.ASCII | re.IGNORECASE)
+class Natural(NamedTuple):
+    """A string's place in natural order."""
+
+    parts: tuple[tuple[int, str], ...]
+    text: str
+
+    @classmethod
+    def of(cls, text: str) -> Natural:
+        return cls(tuple((len(part), part) for part in _PUNCTUATION.split(text)), text)
 
 
-@dataclass(frozen=True, slots=True)
-class Cursor:
+class Cursor(NamedTuple):
     """Two cursors of one `kind` compare as their `position`s do."""
 
     text: str
     """The JSON text, as it was spelled."""
     kind: str
-    """One of the four kinds; for a list, those of its parts, as in "[instant,number]"."""
+    """One of the five kinds; for a list, those of its parts, as in "[instant,number]"."""
     position: tuple[Any, ...]
-    """For each part: a Decimal, nanoseconds since the epoch, or a string."""
+    """For each part: a Decimal, nanoseconds since the epoch, a string, or a Natural."""
 
 
 def encode(value: object, what: str = "cursor") -> str:
@@ -65,90 +58,159 @@ def encode(value: object, what: str = "cursor") -> str:
 
 
 def _plain(part: object, what: str) -> object:
+    if isinstance(part, str | int):
+        return part
     if isinstance(part, date):
+        if part != part:  # pandas' NaT is a datetime, and would be spelled as a word.
+            raise InvalidArgument(f"{what} is {part}, which is no time")
         return part.isoformat()
     if isinstance(part, Decimal):
         if not part.is_finite() or abs(part.adjusted()) > MAX_NUMBER_DIGITS:
             raise InvalidArgument(f"{what} is {excerpt(str(part))}; send a finite number of ordinary size")
         return format(part, "f")
-    return part
+    return int(part) if isinstance(part, Integral) else part
 
 
 def part_kinds(kind: str) -> list[str]:
     return kind.strip("[]").split(",")
 
 
-def parse(text: str, like: str = "", *, any_text: bool = False) -> Cursor:
-    """Reads valid JSON text as a cursor, or raises InvalidArgument.
+@dataclass(frozen=True)
+class Reading:
+    """A way to read valid JSON text as cursors. Each method raises InvalidArgument for what is none."""
 
-    `like` is the kind of the cursor that it will meet, which decides whether a string of digits is a
-    number or text. With `any_text`, every string is text.
-    """
-    value = _decode_exactly(text)
-    is_list = isinstance(value, list)
-    parts = value if is_list else [value]
-    if not parts:
-        raise InvalidArgument("an empty list is not a cursor; give it parts, as in [updated_at, id]")
-    hints = part_kinds(like)
-    if any_text or len(hints) != len(parts):
-        hints = [ANY_TEXT if any_text else ""] * len(parts)
-    kinds, position = zip(*map(_parse_part, parts, hints), strict=True)
-    return Cursor(text, f"[{','.join(kinds)}]" if is_list else kinds[0], position)
+    order: str | tuple[str, ...] = ""
+    """ANY_TEXT or NATURAL for every string, or one of those or "" for each part of a list."""
+    zone: tzinfo = UTC
+    released: bool = False
+    """As the first release's client does, which takes most spellings of a time for text."""
+
+    def parse(self, text: str) -> Cursor:
+        """A cursor that has no other to meet."""
+        parts, is_list = _parts(text)
+        return self._cursor(text, is_list, [self._part(*each) for each in zip(parts, self._orders(parts), strict=True)])
+
+    def stored(self, text: str, kind: str) -> Cursor:
+        """A cursor that was stored as of `kind`, if any. An order changes only text, and tie-breakers of digits."""
+        parts, is_list = _parts(text)
+        if not kind or len(kinds := part_kinds(kind)) != len(parts):
+            return self.parse(text)
+        read = [
+            self._part(part, order if order and (own in _TEXTS or (index and own == NUMBER)) else own, own == TEXT)
+            for index, (part, own, order) in enumerate(zip(parts, kinds, self._orders(parts), strict=True))
+        ]
+        return self._cursor(text, is_list, read)
+
+    def beside(self, text: str, stored: Cursor, key: str) -> Cursor:
+        """A cursor that must compare with the one stored under `key`. Raises CursorMismatch if it does not."""
+        parts, is_list = _parts(text)
+        if len(parts) == len(stored.position):
+            others = zip(parts, self._orders(parts), part_kinds(stored.kind), stored.position, strict=True)
+            read = [self._part(part, order or kind, kind == TEXT and _is_time(at)) for part, order, kind, at in others]
+            given = self._cursor(text, is_list, read)
+        else:
+            given = self.parse(text)
+        if given.kind != stored.kind:
+            raise CursorMismatch(
+                f"cursor {quoted(key)} holds {_described(stored)} but was given {_described(given)}; "
+                + _cure(stored, given)
+            )
+        return given
+
+    def _orders(self, parts: list[Any]) -> tuple[str, ...]:
+        if isinstance(self.order, str):
+            return (self.order,) * len(parts)
+        if len(self.order) != len(parts):
+            raise InvalidArgument(f"order has {len(self.order)} entries, but the cursor has {len(parts)} part(s)")
+        return self.order
+
+    @staticmethod
+    def _cursor(text: str, is_list: bool, read: list[tuple[str, Any]]) -> Cursor:
+        kinds, position = zip(*read, strict=True)
+        return Cursor(text, f"[{','.join(kinds)}]" if is_list else kinds[0], position)
+
+    def _part(self, part: object, hint: str, released: bool = False) -> tuple[str, Any]:
+        """`hint` is the kind that the part will meet. `released` keeps what the first release stored as text so."""
+        if isinstance(part, Decimal):
+            return NUMBER, part
+        if not isinstance(part, str):
+            found = {bool: "a boolean", dict: "an object", list: "a nested list"}.get(type(part), "null")
+            raise InvalidArgument(f"{found} is not a cursor; send a number, an instant, text, or a list of those")
+        if hint in (ANY_TEXT, NATURAL):
+            return hint, Natural.of(part) if hint == NATURAL else part
+        if not part:
+            raise InvalidArgument("an empty string is not a cursor; send a number, an instant or text")
+        if _DECIMAL.fullmatch(part):
+            return (TEXT, part) if hint == TEXT else (NUMBER, Decimal(part))
+        released |= self.released and hint != INSTANT
+        if (nanos := instants.parse(part, self.zone, released=released)) is not None:
+            return INSTANT, nanos
+        if instants.is_unsortable(part, released=released):
+            raise InvalidArgument(
+                f'{quoted(part)} is a date that does not sort; write it as in "2025-04-03", '
+                'or give order="text" if it is no date'
+            )
+        return TEXT, part
 
 
-def parse_beside(text: str, stored: Cursor, key: str, *, any_text: bool = False) -> Cursor:
-    """Reads a cursor that must compare with the one stored under `key`, or raises CursorMismatch."""
-    given = parse(text, stored.kind, any_text=any_text)
-    if given.kind != stored.kind:
-        raise CursorMismatch(
-            f"cursor {quoted(key)} holds {_described(stored)} but was given {_described(given)}; "
-            f"send {_kind_name(stored.kind)}, or change its kind with `statewell set` or `statewell delete`"
+def parse(text: str, kind: str = "") -> Cursor:
+    return Reading().stored(text, kind)
+
+
+def check(text: str) -> str:
+    """Returns `text`, unless it is no cursor in any order."""
+    Reading(ANY_TEXT).parse(text)
+    return text
+
+
+def is_after(cursor: Cursor, other: Cursor) -> bool:
+    """Compares two of one kind. Raises InvalidArgument where the answer hangs on an order that nobody chose."""
+    if TEXT in cursor.kind:
+        for kind, ours, theirs in zip(part_kinds(cursor.kind), cursor.position, other.position, strict=True):
+            if ours != theirs:
+                if kind == TEXT:
+                    _refuse_doubt(ours, theirs)
+                break
+    return cursor.position > other.position
+
+
+def _refuse_doubt(ours: str, theirs: str) -> None:
+    first, second = Natural.of(ours), Natural.of(theirs)
+    differing = next((pair for pair in zip(first.parts, second.parts, strict=False) if pair[0] != pair[1]), ())
+    if (ours > theirs) != (first > second) and differing and all(_HEX.fullmatch(part) for _, part in differing):
+        raise InvalidArgument(
+            f"{quoted(ours)} and {quoted(theirs)} sort one way as text, and the other way by the numbers in them; "
+            'give order="natural" to go by the numbers, or order="text" to go by code point'
         )
-    return given
 
 
-def _parse_part(part: object, hint: str) -> tuple[str, Decimal | int | str]:
-    if isinstance(part, Decimal):
-        return NUMBER, part
-    if not isinstance(part, str):
-        found = {bool: "a boolean", dict: "an object", list: "a nested list"}.get(type(part), "null")
-        raise InvalidArgument(f"{found} is not a cursor; send a number, an instant, text, or a list of those")
-    if hint == ANY_TEXT:
-        return ANY_TEXT, part
-    if not part:
-        raise InvalidArgument("an empty string is not a cursor; send a number, an instant or text")
-    if _DECIMAL.fullmatch(part):
-        return (TEXT, part) if hint == TEXT else (NUMBER, Decimal(part))
-    if (nanos := parse_instant(part)) is not None:
-        return INSTANT, nanos
-    if _compiled(_UNSORTABLE_DATE).fullmatch(part):
-        raise InvalidArgument(f'{quoted(part)} is a date that does not sort; write it as in "2025-04-03"')
-    return TEXT, part
+def _parts(text: str) -> tuple[list[Any], bool]:
+    """The parts, and whether they are those of a list."""
+    value = _decode_exactly(text)
+    if value == []:
+        raise InvalidArgument("an empty list is not a cursor; give it parts, as in [updated_at, id]")
+    return (value, True) if isinstance(value, list) else ([value], False)
 
 
-def parse_instant(text: str) -> int | None:
-    """Nanoseconds since the epoch of an ISO 8601 or mail-style date, or None for any other text."""
+@functools.lru_cache(maxsize=16)
+def _is_time(text: str) -> bool:
     try:
-        if (iso := _compiled(_ISO).fullmatch(text)) and (iso[4] or not iso["sign"]):
-            *fields, fraction, sign, hours, minutes = iso.groups("0")
-            if int(hours) > 23 or int(minutes) > 59:
-                raise ValueError("the offset is out of range")
-            offset = (int(hours) * 3600 + int(minutes) * 60) * (-1 if sign == "-" else 1)
-            return _nanos(offset, *map(int, fields)) + int(fraction[:9].ljust(9, "0"))
-        if _compiled(_MAIL).fullmatch(text):
-            from email.utils import parsedate_tz  # Slow to import, and seldom needed.
-
-            mail = parsedate_tz(text)
-            return mail and _nanos(mail[9] or 0, *mail[:6])
-    except ValueError as error:
-        raise InvalidArgument(f"{quoted(text)} is not a real instant: {error}") from None
-    return None
+        return instants.parse(text) is not None or instants.is_unsortable(text)
+    except InvalidArgument:
+        return True
 
 
-def _nanos(offset: int, year: int, month: int, day: int, hour: int, minute: int, second: int) -> int:
-    leap = second == 60
-    local = datetime(year, month, day, hour, minute, second - leap, tzinfo=UTC)
-    return ((local - EPOCH) // timedelta(seconds=1) + leap - offset) * 10**9
+def _cure(stored: Cursor, given: Cursor) -> str:
+    anew = "change its kind with `statewell set` or `statewell delete`"
+    held, met = part_kinds(stored.kind), part_kinds(given.kind)
+    clashes = [index for index, pair in enumerate(zip(held, met, strict=False)) if pair[0] != pair[1]]
+    spelled, is_list = _parts(stored.text)
+    digits = [index for index in clashes if (held[index], met[index], type(spelled[index])) == (NUMBER, TEXT, str)]
+    if len(held) != len(met) or not digits or digits != clashes:
+        return f"send {_kind_name(stored.kind)}, or {anew}"
+    orders = ", ".join('"text"' if index in digits else "None" for index in range(len(held)))
+    cure = f"if these are ids that may be all digits, give order={f'[{orders}]' if is_list else orders}"
+    return cure if digits[0] else f"{cure} from the first call on, and {anew}"
 
 
 def _kind_name(kind: str) -> str:
@@ -157,6 +219,7 @@ def _kind_name(kind: str) -> str:
         INSTANT: "an instant",
         TEXT: "text",
         ANY_TEXT: "text in code point order",
+        NATURAL: "text in natural order",
     }.get(kind, f"a list {excerpt(kind)}")
 
 

@@ -8,7 +8,7 @@ from statewell.errors import InvalidArgument, quoted
 
 MAX_NAMESPACE_BYTES = 128
 MAX_KEY_BYTES = 1024
-MAX_ID_BYTES = 1024
+MAX_ID_BYTES = 64 * 1024
 MAX_REQUEST_ID_BYTES = 128
 MAX_HOLDER_BYTES = 256
 
@@ -22,6 +22,7 @@ INT64 = range(-(2**63), 2**63)
 MAX_ACTIONS = 1000
 MAX_IDS = 10_000
 MAX_PAGE_ENTRIES = 1000
+MAX_FAILED_ITEMS = 10_000
 # A request, reply, page or frame. It stays under the 4 MiB that gRPC libraries accept by default.
 MAX_MESSAGE_BYTES = 3 * 1024 * 1024
 

@@ -7,9 +7,10 @@ from typing import Any
 
 from statewell._contract import durations, json_text
 from statewell._contract.durations import Duration
+from statewell._contract.ids import Id, text_of
 from statewell._contract.limits import DEFAULT_HOLD, MAX_ID_BYTES, check_name
 from statewell._operations.leases import Lease
-from statewell._operations.values import Id, id_text, ttl_text
+from statewell._operations.values import ttl_text
 from statewell._session.callbacks import check_callback, record_work
 from statewell._session.renewal import Renewal, confirm, let_go
 from statewell._session.session import Session
@@ -39,7 +40,7 @@ async def once(
     process had stalled past its hold, and InvalidArgument if the id was first used with another `fingerprint`.
     """
     check_callback(session, "fn", fn)
-    names: dict[str, Any] = {"key": check_name("key", key), "id": check_name("id", id_text(id), MAX_ID_BYTES)}
+    names: dict[str, Any] = {"key": check_name("key", key), "id": check_name("id", text_of(id), MAX_ID_BYTES)}
     claim = pb.StateClaim(**names, hold=durations.spelled(hold, "hold"), holder=process_name())
     if fingerprint is not None:
         claim.fingerprint = check_name("fingerprint", fingerprint)

@@ -14,14 +14,14 @@ from statewell.v1 import state_pb2 as pb
 T = TypeVar("T")
 
 # Leaves room for the key, the fence and the other fields.
-_MAX_ID_BYTES = MAX_MESSAGE_BYTES - 8192
-_FRAMING_BYTES = 3
+_ROOM_BYTES = MAX_MESSAGE_BYTES - 8192
+_FRAMING_BYTES = 4
 
 
 async def run_split(session: Session, call: Prepared[T]) -> T:
     """Runs a `seen_many` or a `forget`. The parts of a split one are committed one after another."""
     whole = call.request
-    if len(whole.ids) <= MAX_IDS and whole.ByteSize() <= _MAX_ID_BYTES:
+    if len(whole.ids) <= MAX_IDS and whole.ByteSize() <= _ROOM_BYTES:
         return await session.run(call)
 
     ids = list(whole.ids)
@@ -52,7 +52,7 @@ def _parts(ids: Sequence[str]) -> Iterator[Sequence[str]]:
     start = size = 0
     for index, id in enumerate(ids):
         cost = len(id.encode()) + _FRAMING_BYTES
-        if index - start == MAX_IDS or size + cost > _MAX_ID_BYTES:
+        if index - start == MAX_IDS or size + cost > _ROOM_BYTES:
             yield ids[start:index]
             start, size = index, 0
         size += cost

@@ -2,36 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import UTC
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import Any, Literal
 
 from statewell._contract import cursors, durations, json_text
 from statewell._contract.durations import Duration
+from statewell._contract.ids import Id, text_of
 from statewell._contract.limits import MAX_ID_BYTES, check_ids, check_integer, check_name
 from statewell._operations.leases import Lease
 from statewell._session.session import Prepared
-from statewell.errors import InvalidArgument
+from statewell.errors import InvalidArgument, excerpt
 from statewell.results import Advanced, Deleted, Entry, Forgotten, Seen, SeenMany, Updated, Version
 from statewell.v1 import state_pb2 as pb
 
-if TYPE_CHECKING:
-    from uuid import UUID
+PartOrder = Literal["text", "natural"] | None
+Order = PartOrder | Sequence[PartOrder]
 
-Id: TypeAlias = "str | int | UUID"
-Order = Literal["text"] | None
-
-
-def id_text(id: Id) -> str:
-    if isinstance(id, str):
-        return id
-    if isinstance(id, int) and not isinstance(id, bool):
-        return str(id)
-    from uuid import UUID  # Slow to import, and already there if this is one.
-
-    if isinstance(id, UUID):
-        return str(id)
-    raise InvalidArgument(f"an id must be a string, an integer or a UUID, not {type(id).__name__}")
+_ORDERS = {None: pb.ORDER_UNSPECIFIED, "text": pb.ORDER_TEXT, "natural": pb.ORDER_NATURAL}
 
 
 def id_list(ids: Iterable[Id]) -> list[Id]:
@@ -41,7 +29,7 @@ def id_list(ids: Iterable[Id]) -> list[Id]:
 
 
 def id_texts(ids: list[Id]) -> list[str]:
-    texts = [id if type(id) is str else id_text(id) for id in ids]
+    texts = [id if type(id) is str else text_of(id) for id in ids]
     check_ids(texts)
     return texts
 
@@ -50,10 +38,13 @@ def ttl_text(ttl: Duration | None) -> str:
     return "" if ttl is None else durations.spelled(ttl, "ttl")
 
 
-def order_of(order: Order) -> pb.Order.ValueType:
-    if order not in (None, "text"):
-        raise InvalidArgument(f'order must be "text" or None, not {order!r}')
-    return pb.ORDER_TEXT if order else pb.ORDER_UNSPECIFIED
+def order_fields(order: Order) -> dict[str, Any]:
+    """The fields of a request that say how its cursors compare."""
+    parts: Sequence[Any] = order if isinstance(order, list | tuple) else [order]
+    if not parts or any(part not in tuple(_ORDERS) for part in parts):
+        raise InvalidArgument(f'order must be "text", "natural", None or a list of those, not {excerpt(repr(order))}')
+    orders = [_ORDERS[part] for part in parts]
+    return {"order": pb.ORDER_BY_PART, "part_orders": orders} if parts is order else {"order": orders[0]}
 
 
 def entry_of(key: str, stored: pb.GetResponse | pb.Entry) -> Entry:
@@ -117,7 +108,7 @@ def advance(
         return Advanced(json_text.decode(text), response.version, response.advanced, text)
 
     request = pb.StateAdvance(
-        key=check_name("key", key), value_json=cursors.encode(value), ttl=ttl_text(ttl), order=order_of(order)
+        key=check_name("key", key), value_json=cursors.encode(value), ttl=ttl_text(ttl), **order_fields(order)
     )
     return Prepared(request, result, namespace, fence)
 
@@ -125,7 +116,7 @@ def advance(
 def delete(
     key: str, *, expected_version: int | None = None, fence: Lease | None = None, namespace: str | None = None
 ) -> Prepared[Deleted]:
-    """Drops the value, and the dedupe set of that name. Raises Conflict as `set` does."""
+    """Drops the value, and the dedupe set and the poller of that name. Raises Conflict as `set` does."""
     request = pb.StateDelete(
         key=check_name("key", key), expected_version=_optional("expected_version", expected_version, 0)
     )
@@ -167,7 +158,7 @@ def seen(
     """
     request = pb.StateSeen(
         key=check_name("key", key),
-        id=check_name("id", id_text(id), MAX_ID_BYTES),
+        id=check_name("id", text_of(id), MAX_ID_BYTES),
         ttl=ttl_text(ttl),
         max_size=_optional("max_size", max_size, 1),
         renew=bool(renew),

@@ -7,7 +7,7 @@ import contextlib
 import inspect
 from typing import Any
 
-from statewell._session.session import Fence, Session
+from statewell._session.session import Session
 from statewell._transport.runtimes import BLOCKING, NeedsAsyncio
 from statewell.errors import InvalidArgument, Overloaded, StatewellError
 
@@ -22,11 +22,11 @@ def check_callback(session: Session, what: str, callback: object, *, may_yield: 
         raise InvalidArgument(f"{what} yields, so calling it would run none of its code; have it return instead")
 
 
-async def record_work(session: Session, request: Any, namespace: str | None, fence: Fence | None = None) -> None:
+async def record_work(session: Session, request: Any, namespace: str | None) -> Any:
     """Sends `request` through a full queue and one cancellation, since work that goes unrecorded is done again."""
 
-    async def send() -> None:
-        await session.retrying(lambda: session.send(request, namespace, fence), (Overloaded,), session.timeout)
+    async def send() -> Any:
+        return await session.retrying(lambda: session.send(request, namespace), (Overloaded,), session.timeout)
 
     if session.runtime is BLOCKING:
         return await send()

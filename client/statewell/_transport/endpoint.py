@@ -13,10 +13,11 @@ from statewell._contract.wire import METHODS
 from statewell._transport import forking
 from statewell._transport.pipeline import Pipeline
 from statewell.errors import StatewellError
-from statewell.v1 import adapter_state_pb2_grpc, admin_pb2_grpc, state_pb2, state_pb2_grpc
+from statewell.v1 import adapter_state_pb2_grpc, admin_pb2_grpc, pollers_pb2_grpc, state_pb2, state_pb2_grpc
 
 _STUBS: dict[str, Any] = {
     "StateService": state_pb2_grpc.StateServiceStub,
+    "PollerService": pollers_pb2_grpc.PollerServiceStub,
     "AdapterStateService": adapter_state_pb2_grpc.AdapterStateServiceStub,
     "AdminService": admin_pb2_grpc.AdminServiceStub,
 }

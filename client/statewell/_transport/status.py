@@ -14,7 +14,6 @@ _BY_CODE: dict[grpc.StatusCode, type[errors.StatewellError]] = {
     grpc.StatusCode.UNAUTHENTICATED: errors.Unauthenticated,
     grpc.StatusCode.PERMISSION_DENIED: errors.PermissionDenied,
     grpc.StatusCode.RESOURCE_EXHAUSTED: errors.Overloaded,
-    grpc.StatusCode.UNIMPLEMENTED: errors.StatewellError,
 }
 
 
@@ -23,6 +22,10 @@ def error_of(failure: grpc.RpcError, address: str) -> errors.StatewellError:
         if name == STATUS_HEADER and (error := _reported(value)):  # type: ignore[has-type]
             return error
     details = errors.excerpt(failure.details() or failure.code().name, 300)
+    if failure.code() is grpc.StatusCode.UNIMPLEMENTED:
+        return errors.StatewellError(
+            f"{address} answered UNIMPLEMENTED: {details}; if it is an older Statewell, upgrade the server first"
+        )
     if kind := _BY_CODE.get(failure.code()):
         return kind(f"{address} answered {failure.code().name}: {details}")
     # gRPC says only in words that a call never left. If those change, we err towards "unknown".

@@ -38,9 +38,9 @@ def namespace_of(name: str, value: Any) -> str | None:
 
 
 def _order(name: str, value: Any) -> str:
-    if value != "text":
-        raise InvalidArgument(f'{name} must be "text", or left out')
-    return "text"
+    if value not in ("text", "natural"):
+        raise InvalidArgument(f'{name} must be "text" or "natural", or left out')
+    return str(value)
 
 
 def _value(name: str, written: Any, scope: Scope) -> Raw:
@@ -53,7 +53,7 @@ def _cursor(name: str, written: Any, scope: Scope) -> Raw | None:
     if parts and all(part is None for part in parts):
         return None
     cursor = _fields.storable(name, value)
-    cursors.parse(cursor.text, any_text=True)  # Whether it suits the stored cursor, only the server knows.
+    cursors.check(cursor.text)  # Whether it suits the stored cursor, only the server knows.
     return cursor
 
 

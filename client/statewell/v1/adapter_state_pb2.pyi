@@ -59,6 +59,7 @@ class OpenRequest(google.protobuf.message.Message):
     FENCE_FIELD_NUMBER: builtins.int
     TTL_FIELD_NUMBER: builtins.int
     HOLDER_FIELD_NUMBER: builtins.int
+    LOOKBACK_FIELD_NUMBER: builtins.int
     sync_unit: builtins.str
     """May be empty for a stateless event."""
     namespace: builtins.str
@@ -86,6 +87,10 @@ class OpenRequest(google.protobuf.message.Message):
     """Of the invocation's lease. Empty means 30 seconds."""
     holder: builtins.str
     """Shown to whoever finds the lease held. Empty means the caller's name."""
+    lookback: builtins.str
+    """How late the source may show a record. An INCREMENTAL sync's `since` is this much earlier, but not before
+    the event's own extract_from. Empty means none.
+    """
     @property
     def reset_each_sync(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """Top-level keys of the initial state, which return to their initial value when a new sync starts."""
@@ -120,9 +125,10 @@ class OpenRequest(google.protobuf.message.Message):
         fence: statewell.v1.state_pb2.Fence | None = ...,
         ttl: builtins.str = ...,
         holder: builtins.str = ...,
+        lookback: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_snap_in_version_id", b"_snap_in_version_id", "extraction_end_time", b"extraction_end_time", "extraction_start_time", b"extraction_start_time", "fence", b"fence", "snap_in_version_id", b"snap_in_version_id"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_snap_in_version_id", b"_snap_in_version_id", "event_type", b"event_type", "extract_from", b"extract_from", "extract_to", b"extract_to", "extraction_end_time", b"extraction_end_time", "extraction_start_time", b"extraction_start_time", "fence", b"fence", "files_json", b"files_json", "holder", b"holder", "initial_state_json", b"initial_state_json", "mode", b"mode", "namespace", b"namespace", "request_id", b"request_id", "reset_each_sync", b"reset_each_sync", "reset_extract_from", b"reset_extract_from", "snap_in_version_id", b"snap_in_version_id", "sync_unit", b"sync_unit", "ttl", b"ttl"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_snap_in_version_id", b"_snap_in_version_id", "event_type", b"event_type", "extract_from", b"extract_from", "extract_to", b"extract_to", "extraction_end_time", b"extraction_end_time", "extraction_start_time", b"extraction_start_time", "fence", b"fence", "files_json", b"files_json", "holder", b"holder", "initial_state_json", b"initial_state_json", "lookback", b"lookback", "mode", b"mode", "namespace", b"namespace", "request_id", b"request_id", "reset_each_sync", b"reset_each_sync", "reset_extract_from", b"reset_extract_from", "snap_in_version_id", b"snap_in_version_id", "sync_unit", b"sync_unit", "ttl", b"ttl"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_snap_in_version_id", b"_snap_in_version_id"]) -> typing.Literal["snap_in_version_id"] | None: ...
 
 global___OpenRequest = OpenRequest
@@ -142,6 +148,7 @@ class OpenResponse(google.protobuf.message.Message):
     VERSION_CHANGED_FIELD_NUMBER: builtins.int
     SDK_KEYS_FIELD_NUMBER: builtins.int
     WARNINGS_FIELD_NUMBER: builtins.int
+    LOOKBACK_FIELD_NUMBER: builtins.int
     state_json: builtins.str
     """The start-up steps in it are stored only by the next Checkpoint or Emit."""
     version: builtins.int
@@ -154,6 +161,8 @@ class OpenResponse(google.protobuf.message.Message):
     """Where an extraction should start reading."""
     version_changed: builtins.bool
     """Whether snapInVersionId was changed: install the domain mapping, or migrate the state."""
+    lookback: builtins.str
+    """The request's. A server that is too old to know it leaves this empty."""
     @property
     def lease(self) -> statewell.v1.state_pb2.Fence:
         """For Checkpoint, Emit and RenewLease."""
@@ -184,9 +193,10 @@ class OpenResponse(google.protobuf.message.Message):
         version_changed: builtins.bool = ...,
         sdk_keys: collections.abc.Iterable[builtins.str] | None = ...,
         warnings: collections.abc.Iterable[builtins.str] | None = ...,
+        lookback: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["failure", b"failure", "lease", b"lease"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["extract_from", b"extract_from", "extract_to", b"extract_to", "failure", b"failure", "lease", b"lease", "sdk_keys", b"sdk_keys", "since", b"since", "state_json", b"state_json", "stateless", b"stateless", "version", b"version", "version_changed", b"version_changed", "warnings", b"warnings"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["extract_from", b"extract_from", "extract_to", b"extract_to", "failure", b"failure", "lease", b"lease", "lookback", b"lookback", "sdk_keys", b"sdk_keys", "since", b"since", "state_json", b"state_json", "stateless", b"stateless", "version", b"version", "version_changed", b"version_changed", "warnings", b"warnings"]) -> None: ...
 
 global___OpenResponse = OpenResponse
 

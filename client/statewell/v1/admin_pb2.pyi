@@ -52,7 +52,7 @@ class NamespaceUsage(google.protobuf.message.Message):
     name: builtins.str
     values: builtins.int
     ids: builtins.int
-    """In dedupe sets, and of the items that pollers have handled."""
+    """In dedupe sets, and of the items that pollers have handled or know."""
     claims: builtins.int
     leases: builtins.int
     syncs: builtins.int
@@ -221,6 +221,7 @@ class RewindRequest(google.protobuf.message.Message):
     NAMESPACE_FIELD_NUMBER: builtins.int
     VALUE_JSON_FIELD_NUMBER: builtins.int
     VERSION_FIELD_NUMBER: builtins.int
+    BY_FIELD_NUMBER: builtins.int
     FORGET_FIELD_NUMBER: builtins.int
     DRY_RUN_FIELD_NUMBER: builtins.int
     REQUEST_ID_FIELD_NUMBER: builtins.int
@@ -230,6 +231,8 @@ class RewindRequest(google.protobuf.message.Message):
     """A cursor. The key must exist."""
     version: builtins.int
     """A version in the key's history. The key may since have been deleted."""
+    by: builtins.str
+    """How far back to go: a duration for a time, and a bare number for a plain number. The key must exist."""
     forget: builtins.bool
     """Also drops the items that the poller has handled, and the dedupe set of that name."""
     dry_run: builtins.bool
@@ -242,13 +245,14 @@ class RewindRequest(google.protobuf.message.Message):
         namespace: builtins.str = ...,
         value_json: builtins.str = ...,
         version: builtins.int = ...,
+        by: builtins.str = ...,
         forget: builtins.bool = ...,
         dry_run: builtins.bool = ...,
         request_id: builtins.str = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["to", b"to", "value_json", b"value_json", "version", b"version"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["dry_run", b"dry_run", "forget", b"forget", "key", b"key", "namespace", b"namespace", "request_id", b"request_id", "to", b"to", "value_json", b"value_json", "version", b"version"]) -> None: ...
-    def WhichOneof(self, oneof_group: typing.Literal["to", b"to"]) -> typing.Literal["value_json", "version"] | None: ...
+    def HasField(self, field_name: typing.Literal["by", b"by", "to", b"to", "value_json", b"value_json", "version", b"version"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["by", b"by", "dry_run", b"dry_run", "forget", b"forget", "key", b"key", "namespace", b"namespace", "request_id", b"request_id", "to", b"to", "value_json", b"value_json", "version", b"version"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["to", b"to"]) -> typing.Literal["value_json", "version", "by"] | None: ...
 
 global___RewindRequest = RewindRequest
 
@@ -436,17 +440,141 @@ class Record(google.protobuf.message.Message):
         KEY_FIELD_NUMBER: builtins.int
         ID_FIELD_NUMBER: builtins.int
         CURSOR_JSON_FIELD_NUMBER: builtins.int
+        FINGERPRINT_FIELD_NUMBER: builtins.int
         key: builtins.str
         id: builtins.str
         cursor_json: builtins.str
+        fingerprint: builtins.str
         def __init__(
             self,
             *,
             key: builtins.str = ...,
             id: builtins.str = ...,
             cursor_json: builtins.str = ...,
+            fingerprint: builtins.str = ...,
         ) -> None: ...
-        def ClearField(self, field_name: typing.Literal["cursor_json", b"cursor_json", "id", b"id", "key", b"key"]) -> None: ...
+        def ClearField(self, field_name: typing.Literal["cursor_json", b"cursor_json", "fingerprint", b"fingerprint", "id", b"id", "key", b"key"]) -> None: ...
+
+    @typing.final
+    class Poller(google.protobuf.message.Message):
+        """A poller, which comes before its failed items and known records. Importing it ends a run in flight and
+        discards the open scan. Fields are as in StartRequest and PollerStatus.
+        """
+
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        NAME_FIELD_NUMBER: builtins.int
+        CALL_FIELD_NUMBER: builtins.int
+        UNIT_FIELD_NUMBER: builtins.int
+        TIMEZONE_FIELD_NUMBER: builtins.int
+        EVERY_FIELD_NUMBER: builtins.int
+        NEW_OPTION_FIELD_NUMBER: builtins.int
+        FLOOR_JSON_FIELD_NUMBER: builtins.int
+        SCANNED_FIELD_NUMBER: builtins.int
+        PAUSED_FIELD_NUMBER: builtins.int
+        LAST_STARTED_AT_FIELD_NUMBER: builtins.int
+        LAST_SUCCESS_AT_FIELD_NUMBER: builtins.int
+        name: builtins.str
+        call: builtins.str
+        unit: builtins.str
+        timezone: builtins.str
+        every: builtins.str
+        new_option: builtins.str
+        """An option of its last run for which BeginPoll is refused."""
+        floor_json: builtins.str
+        """`since` is never below it. Empty if there is none."""
+        scanned: builtins.bool
+        """Whether a scan of a diff has ever ended."""
+        paused: builtins.bool
+        @property
+        def last_started_at(self) -> google.protobuf.timestamp_pb2.Timestamp: ...
+        @property
+        def last_success_at(self) -> google.protobuf.timestamp_pb2.Timestamp: ...
+        def __init__(
+            self,
+            *,
+            name: builtins.str = ...,
+            call: builtins.str = ...,
+            unit: builtins.str = ...,
+            timezone: builtins.str = ...,
+            every: builtins.str = ...,
+            new_option: builtins.str = ...,
+            floor_json: builtins.str = ...,
+            scanned: builtins.bool = ...,
+            paused: builtins.bool = ...,
+            last_started_at: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+            last_success_at: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+        ) -> None: ...
+        def HasField(self, field_name: typing.Literal["last_started_at", b"last_started_at", "last_success_at", b"last_success_at"]) -> builtins.bool: ...
+        def ClearField(self, field_name: typing.Literal["call", b"call", "every", b"every", "floor_json", b"floor_json", "last_started_at", b"last_started_at", "last_success_at", b"last_success_at", "name", b"name", "new_option", b"new_option", "paused", b"paused", "scanned", b"scanned", "timezone", b"timezone", "unit", b"unit"]) -> None: ...
+
+    @typing.final
+    class Failed(google.protobuf.message.Message):
+        """Replaces a poller's failed item for this id. Fields are as in FailedItem and Group."""
+
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        POLLER_FIELD_NUMBER: builtins.int
+        ID_JSON_FIELD_NUMBER: builtins.int
+        ITEM_JSON_FIELD_NUMBER: builtins.int
+        CURSOR_JSON_FIELD_NUMBER: builtins.int
+        FINGERPRINT_FIELD_NUMBER: builtins.int
+        KIND_FIELD_NUMBER: builtins.int
+        ERROR_FIELD_NUMBER: builtins.int
+        ATTEMPTS_FIELD_NUMBER: builtins.int
+        PARKED_FIELD_NUMBER: builtins.int
+        poller: builtins.str
+        id_json: builtins.str
+        item_json: builtins.str
+        cursor_json: builtins.str
+        fingerprint: builtins.str
+        kind: builtins.str
+        error: builtins.str
+        attempts: builtins.int
+        parked: builtins.bool
+        def __init__(
+            self,
+            *,
+            poller: builtins.str = ...,
+            id_json: builtins.str = ...,
+            item_json: builtins.str = ...,
+            cursor_json: builtins.str = ...,
+            fingerprint: builtins.str = ...,
+            kind: builtins.str = ...,
+            error: builtins.str = ...,
+            attempts: builtins.int = ...,
+            parked: builtins.bool = ...,
+        ) -> None: ...
+        def ClearField(self, field_name: typing.Literal["attempts", b"attempts", "cursor_json", b"cursor_json", "error", b"error", "fingerprint", b"fingerprint", "id_json", b"id_json", "item_json", b"item_json", "kind", b"kind", "parked", b"parked", "poller", b"poller"]) -> None: ...
+
+    @typing.final
+    class Known(google.protobuf.message.Message):
+        """Replaces a record that a diff knows."""
+
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        POLLER_FIELD_NUMBER: builtins.int
+        ID_JSON_FIELD_NUMBER: builtins.int
+        FINGERPRINT_FIELD_NUMBER: builtins.int
+        OWED_FIELD_NUMBER: builtins.int
+        MISSES_FIELD_NUMBER: builtins.int
+        poller: builtins.str
+        id_json: builtins.str
+        fingerprint: builtins.str
+        owed: builtins.str
+        """"added" or "changed" if the handler is to be told when the record is next met, whatever its fingerprint."""
+        misses: builtins.int
+        """How many ended scans in a row have missed it."""
+        def __init__(
+            self,
+            *,
+            poller: builtins.str = ...,
+            id_json: builtins.str = ...,
+            fingerprint: builtins.str = ...,
+            owed: builtins.str = ...,
+            misses: builtins.int = ...,
+        ) -> None: ...
+        def ClearField(self, field_name: typing.Literal["fingerprint", b"fingerprint", "id_json", b"id_json", "misses", b"misses", "owed", b"owed", "poller", b"poller"]) -> None: ...
 
     @typing.final
     class Claim(google.protobuf.message.Message):
@@ -545,6 +673,9 @@ class Record(google.protobuf.message.Message):
     HANDLED_FIELD_NUMBER: builtins.int
     CLAIM_FIELD_NUMBER: builtins.int
     SYNC_FIELD_NUMBER: builtins.int
+    POLLER_FIELD_NUMBER: builtins.int
+    FAILED_FIELD_NUMBER: builtins.int
+    KNOWN_FIELD_NUMBER: builtins.int
     @property
     def namespace(self) -> global___Record.Namespace: ...
     @property
@@ -559,6 +690,12 @@ class Record(google.protobuf.message.Message):
     def claim(self) -> global___Record.Claim: ...
     @property
     def sync(self) -> global___Record.Sync: ...
+    @property
+    def poller(self) -> global___Record.Poller: ...
+    @property
+    def failed(self) -> global___Record.Failed: ...
+    @property
+    def known(self) -> global___Record.Known: ...
     def __init__(
         self,
         *,
@@ -569,10 +706,13 @@ class Record(google.protobuf.message.Message):
         handled: global___Record.Handled | None = ...,
         claim: global___Record.Claim | None = ...,
         sync: global___Record.Sync | None = ...,
+        poller: global___Record.Poller | None = ...,
+        failed: global___Record.Failed | None = ...,
+        known: global___Record.Known | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["claim", b"claim", "handled", b"handled", "id", b"id", "namespace", b"namespace", "record", b"record", "set", b"set", "sync", b"sync", "value", b"value"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["claim", b"claim", "handled", b"handled", "id", b"id", "namespace", b"namespace", "record", b"record", "set", b"set", "sync", b"sync", "value", b"value"]) -> None: ...
-    def WhichOneof(self, oneof_group: typing.Literal["record", b"record"]) -> typing.Literal["namespace", "value", "set", "id", "handled", "claim", "sync"] | None: ...
+    def HasField(self, field_name: typing.Literal["claim", b"claim", "failed", b"failed", "handled", b"handled", "id", b"id", "known", b"known", "namespace", b"namespace", "poller", b"poller", "record", b"record", "set", b"set", "sync", b"sync", "value", b"value"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["claim", b"claim", "failed", b"failed", "handled", b"handled", "id", b"id", "known", b"known", "namespace", b"namespace", "poller", b"poller", "record", b"record", "set", b"set", "sync", b"sync", "value", b"value"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["record", b"record"]) -> typing.Literal["namespace", "value", "set", "id", "handled", "claim", "sync", "poller", "failed", "known"] | None: ...
 
 global___Record = Record
 

@@ -14,7 +14,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19statewell/v1/errors.proto\x12\x0cstatewell.v1\"\xa9\x01\n\x05\x45rror\x12)\n\x06reason\x18\x01 \x01(\x0e\x32\x19.statewell.v1.ErrorReason\x12\x0f\n\x07message\x18\x02 \x01(\t\x12\x33\n\x08metadata\x18\x03 \x03(\x0b\x32!.statewell.v1.Error.MetadataEntry\x1a/\n\rMetadataEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01*\x9b\x03\n\x0b\x45rrorReason\x12\x1c\n\x18\x45RROR_REASON_UNSPECIFIED\x10\x00\x12!\n\x1d\x45RROR_REASON_INVALID_ARGUMENT\x10\x01\x12\x19\n\x15\x45RROR_REASON_CONFLICT\x10\x02\x12 \n\x1c\x45RROR_REASON_CURSOR_MISMATCH\x10\x03\x12\x1b\n\x17\x45RROR_REASON_LEASE_HELD\x10\x04\x12\x1b\n\x17\x45RROR_REASON_LEASE_LOST\x10\x05\x12\x1c\n\x18\x45RROR_REASON_IN_PROGRESS\x10\x06\x12\x1a\n\x16\x45RROR_REASON_COMPACTED\x10\x07\x12 \n\x1c\x45RROR_REASON_UNAUTHENTICATED\x10\x08\x12\"\n\x1e\x45RROR_REASON_PERMISSION_DENIED\x10\t\x12\x1b\n\x17\x45RROR_REASON_OVERLOADED\x10\n\x12\x1c\n\x18\x45RROR_REASON_UNAVAILABLE\x10\x0b\x12\x19\n\x15\x45RROR_REASON_INTERNAL\x10\x0c\x42*\n\x0cstatewell.v1P\x01Z\x18statewell/v1;statewellv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19statewell/v1/errors.proto\x12\x0cstatewell.v1\"\xa9\x01\n\x05\x45rror\x12)\n\x06reason\x18\x01 \x01(\x0e\x32\x19.statewell.v1.ErrorReason\x12\x0f\n\x07message\x18\x02 \x01(\t\x12\x33\n\x08metadata\x18\x03 \x03(\x0b\x32!.statewell.v1.Error.MetadataEntry\x1a/\n\rMetadataEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01*\xe0\x03\n\x0b\x45rrorReason\x12\x1c\n\x18\x45RROR_REASON_UNSPECIFIED\x10\x00\x12!\n\x1d\x45RROR_REASON_INVALID_ARGUMENT\x10\x01\x12\x19\n\x15\x45RROR_REASON_CONFLICT\x10\x02\x12 \n\x1c\x45RROR_REASON_CURSOR_MISMATCH\x10\x03\x12\x1b\n\x17\x45RROR_REASON_LEASE_HELD\x10\x04\x12\x1b\n\x17\x45RROR_REASON_LEASE_LOST\x10\x05\x12\x1c\n\x18\x45RROR_REASON_IN_PROGRESS\x10\x06\x12\x1a\n\x16\x45RROR_REASON_COMPACTED\x10\x07\x12 \n\x1c\x45RROR_REASON_UNAUTHENTICATED\x10\x08\x12\"\n\x1e\x45RROR_REASON_PERMISSION_DENIED\x10\t\x12\x1b\n\x17\x45RROR_REASON_OVERLOADED\x10\n\x12\x1c\n\x18\x45RROR_REASON_UNAVAILABLE\x10\x0b\x12\x19\n\x15\x45RROR_REASON_INTERNAL\x10\x0c\x12!\n\x1d\x45RROR_REASON_TOO_MANY_REMOVED\x10\r\x12 \n\x1c\x45RROR_REASON_TOO_MANY_FAILED\x10\x0e\x42*\n\x0cstatewell.v1P\x01Z\x18statewell/v1;statewellv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -25,7 +25,7 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _globals['_ERROR_METADATAENTRY']._options = None
   _globals['_ERROR_METADATAENTRY']._serialized_options = b'8\001'
   _globals['_ERRORREASON']._serialized_start=216
-  _globals['_ERRORREASON']._serialized_end=627
+  _globals['_ERRORREASON']._serialized_end=696
   _globals['_ERROR']._serialized_start=44
   _globals['_ERROR']._serialized_end=213
   _globals['_ERROR_METADATAENTRY']._serialized_start=166

@@ -54,6 +54,10 @@ class _ErrorReasonEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._En
     """
     ERROR_REASON_INTERNAL: _ErrorReason.ValueType  # 12
     """INTERNAL. A fault in the server. Nothing changed."""
+    ERROR_REASON_TOO_MANY_REMOVED: _ErrorReason.ValueType  # 13
+    """FAILED_PRECONDITION. A diff missed so many records that the source may be at fault. None was removed."""
+    ERROR_REASON_TOO_MANY_FAILED: _ErrorReason.ValueType  # 14
+    """FAILED_PRECONDITION. Ten items failed in a row, or the poller has no room for more failed items."""
 
 class ErrorReason(_ErrorReason, metaclass=_ErrorReasonEnumTypeWrapper):
     """Why a call failed. A failed RPC carries a google.rpc.ErrorInfo whose domain is "statewell" and whose
@@ -89,6 +93,10 @@ Metadata: outcome_unknown ("true" if this attempt may have taken effect).
 """
 ERROR_REASON_INTERNAL: ErrorReason.ValueType  # 12
 """INTERNAL. A fault in the server. Nothing changed."""
+ERROR_REASON_TOO_MANY_REMOVED: ErrorReason.ValueType  # 13
+"""FAILED_PRECONDITION. A diff missed so many records that the source may be at fault. None was removed."""
+ERROR_REASON_TOO_MANY_FAILED: ErrorReason.ValueType  # 14
+"""FAILED_PRECONDITION. Ten items failed in a row, or the poller has no room for more failed items."""
 global___ErrorReason = ErrorReason
 
 @typing.final

@@ -31,6 +31,12 @@ class _OrderEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumType
     """By the kind of the key's first value: number, instant, text, or a list of those."""
     ORDER_TEXT: _Order.ValueType  # 1
     """Any strings, by code point. The key keeps this order until a Set."""
+    ORDER_NATURAL: _Order.ValueType  # 2
+    """Any strings, split at punctuation, with the parts compared by length and then by code point: "OPS-999" is
+    before "OPS-1000". The key keeps this order until a Set.
+    """
+    ORDER_BY_PART: _Order.ValueType  # 3
+    """Each part of a list by its entry in part_orders."""
 
 class Order(_Order, metaclass=_OrderEnumTypeWrapper):
     """How a cursor compares."""
@@ -39,6 +45,12 @@ ORDER_UNSPECIFIED: Order.ValueType  # 0
 """By the kind of the key's first value: number, instant, text, or a list of those."""
 ORDER_TEXT: Order.ValueType  # 1
 """Any strings, by code point. The key keeps this order until a Set."""
+ORDER_NATURAL: Order.ValueType  # 2
+"""Any strings, split at punctuation, with the parts compared by length and then by code point: "OPS-999" is
+before "OPS-1000". The key keeps this order until a Set.
+"""
+ORDER_BY_PART: Order.ValueType  # 3
+"""Each part of a list by its entry in part_orders."""
 global___Order = Order
 
 class _ChangeKind:
@@ -206,6 +218,7 @@ class StateAdvance(google.protobuf.message.Message):
     TTL_FIELD_NUMBER: builtins.int
     EXPECTED_VERSION_FIELD_NUMBER: builtins.int
     ORDER_FIELD_NUMBER: builtins.int
+    PART_ORDERS_FIELD_NUMBER: builtins.int
     REQUEST_ID_FIELD_NUMBER: builtins.int
     FENCE_FIELD_NUMBER: builtins.int
     key: builtins.str
@@ -218,6 +231,10 @@ class StateAdvance(google.protobuf.message.Message):
     order: global___Order.ValueType
     request_id: builtins.str
     @property
+    def part_orders(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[global___Order.ValueType]:
+        """With ORDER_BY_PART, one of the other orders for each part."""
+
+    @property
     def fence(self) -> global___Fence: ...
     def __init__(
         self,
@@ -228,11 +245,12 @@ class StateAdvance(google.protobuf.message.Message):
         ttl: builtins.str = ...,
         expected_version: builtins.int | None = ...,
         order: global___Order.ValueType = ...,
+        part_orders: collections.abc.Iterable[global___Order.ValueType] | None = ...,
         request_id: builtins.str = ...,
         fence: global___Fence | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_expected_version", b"_expected_version", "expected_version", b"expected_version", "fence", b"fence"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_expected_version", b"_expected_version", "expected_version", b"expected_version", "fence", b"fence", "key", b"key", "namespace", b"namespace", "order", b"order", "request_id", b"request_id", "ttl", b"ttl", "value_json", b"value_json"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_expected_version", b"_expected_version", "expected_version", b"expected_version", "fence", b"fence", "key", b"key", "namespace", b"namespace", "order", b"order", "part_orders", b"part_orders", "request_id", b"request_id", "ttl", b"ttl", "value_json", b"value_json"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_expected_version", b"_expected_version"]) -> typing.Literal["expected_version"] | None: ...
 
 global___StateAdvance = StateAdvance
@@ -296,7 +314,7 @@ class DeleteResponse(google.protobuf.message.Message):
 
     DELETED_FIELD_NUMBER: builtins.int
     deleted: builtins.bool
-    """Whether there was a value or a dedupe set. A set is there until it is deleted, even with no ids left."""
+    """Whether there was a value, a dedupe set or a poller. A set is there until it is deleted, even if it is empty."""
     def __init__(
         self,
         *,
@@ -1026,7 +1044,7 @@ class BeginPollResponse(google.protobuf.message.Message):
     cursor_json: builtins.str
     """Empty if there is no cursor and no start."""
     cursor_kind: builtins.str
-    """"number", "instant", "text" or "any-text" (ORDER_TEXT); for a list, its parts' kinds as in
+    """"number", "instant", "text", "any-text" (ORDER_TEXT) or "natural"; for a list, its parts' kinds as in
     "[instant,number]".
     """
     @property

@@ -10,7 +10,8 @@ class StateServiceStub(object):
 
     These fields mean the same in every request:
 
-    key, id, name  Non-empty Unicode without NUL, up to 1,024 bytes.
+    key, name      Non-empty Unicode without NUL, up to 1,024 bytes.
+    id             Likewise, up to 64 KiB. An integer is its digits, and a tuple its compact JSON.
     namespace      Likewise, up to 128 bytes. Empty means "default".
     ttl            A duration such as "30m", "7d" or "PT15M". Empty means no expiry.
     *_json         JSON text of up to 2 MiB, which comes back byte for byte.
@@ -166,7 +167,8 @@ class StateServiceServicer(object):
 
     These fields mean the same in every request:
 
-    key, id, name  Non-empty Unicode without NUL, up to 1,024 bytes.
+    key, name      Non-empty Unicode without NUL, up to 1,024 bytes.
+    id             Likewise, up to 64 KiB. An integer is its digits, and a tuple its compact JSON.
     namespace      Likewise, up to 128 bytes. Empty means "default".
     ttl            A duration such as "30m", "7d" or "PT15M". Empty means no expiry.
     *_json         JSON text of up to 2 MiB, which comes back byte for byte.
@@ -201,7 +203,7 @@ class StateServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def Delete(self, request, context):
-        """Drops a value, and the dedupe set of that name.
+        """Drops a value, and the dedupe set and the poller of that name.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -299,7 +301,11 @@ class StateServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def BeginPoll(self, request, context):
-        """Starts a polling run, under the lease of that name in scope "poll": returns the cursor and the clock.
+        """This and the next three serve pollers of the first release. New clients use PollerService.
+
+        Starts a polling run, under the lease of that name in scope "poll": returns the cursor and the clock. It
+        discards an open scan, and is refused for a poller that is paused, has failed items, or uses what the
+        first release cannot read.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -509,7 +515,8 @@ class StateService(object):
 
     These fields mean the same in every request:
 
-    key, id, name  Non-empty Unicode without NUL, up to 1,024 bytes.
+    key, name      Non-empty Unicode without NUL, up to 1,024 bytes.
+    id             Likewise, up to 64 KiB. An integer is its digits, and a tuple its compact JSON.
     namespace      Likewise, up to 128 bytes. Empty means "default".
     ttl            A duration such as "30m", "7d" or "PT15M". Empty means no expiry.
     *_json         JSON text of up to 2 MiB, which comes back byte for byte.

@@ -22,7 +22,8 @@ class StateServiceStub:
 
     These fields mean the same in every request:
 
-      key, id, name  Non-empty Unicode without NUL, up to 1,024 bytes.
+      key, name      Non-empty Unicode without NUL, up to 1,024 bytes.
+      id             Likewise, up to 64 KiB. An integer is its digits, and a tuple its compact JSON.
       namespace      Likewise, up to 128 bytes. Empty means "default".
       ttl            A duration such as "30m", "7d" or "PT15M". Empty means no expiry.
       *_json         JSON text of up to 2 MiB, which comes back byte for byte.
@@ -58,7 +59,7 @@ class StateServiceStub:
         statewell.v1.state_pb2.StateDelete,
         statewell.v1.state_pb2.DeleteResponse,
     ]
-    """Drops a value, and the dedupe set of that name."""
+    """Drops a value, and the dedupe set and the poller of that name."""
 
     Increment: grpc.UnaryUnaryMultiCallable[
         statewell.v1.state_pb2.StateIncrement,
@@ -142,7 +143,12 @@ class StateServiceStub:
         statewell.v1.state_pb2.StateBeginPoll,
         statewell.v1.state_pb2.BeginPollResponse,
     ]
-    """Starts a polling run, under the lease of that name in scope "poll": returns the cursor and the clock."""
+    """This and the next three serve pollers of the first release. New clients use PollerService.
+
+    Starts a polling run, under the lease of that name in scope "poll": returns the cursor and the clock. It
+    discards an open scan, and is refused for a poller that is paused, has failed items, or uses what the
+    first release cannot read.
+    """
 
     FindHandled: grpc.UnaryUnaryMultiCallable[
         statewell.v1.state_pb2.StateFindHandled,
@@ -202,7 +208,8 @@ class StateServiceAsyncStub:
 
     These fields mean the same in every request:
 
-      key, id, name  Non-empty Unicode without NUL, up to 1,024 bytes.
+      key, name      Non-empty Unicode without NUL, up to 1,024 bytes.
+      id             Likewise, up to 64 KiB. An integer is its digits, and a tuple its compact JSON.
       namespace      Likewise, up to 128 bytes. Empty means "default".
       ttl            A duration such as "30m", "7d" or "PT15M". Empty means no expiry.
       *_json         JSON text of up to 2 MiB, which comes back byte for byte.
@@ -237,7 +244,7 @@ class StateServiceAsyncStub:
         statewell.v1.state_pb2.StateDelete,
         statewell.v1.state_pb2.DeleteResponse,
     ]
-    """Drops a value, and the dedupe set of that name."""
+    """Drops a value, and the dedupe set and the poller of that name."""
 
     Increment: grpc.aio.UnaryUnaryMultiCallable[
         statewell.v1.state_pb2.StateIncrement,
@@ -321,7 +328,12 @@ class StateServiceAsyncStub:
         statewell.v1.state_pb2.StateBeginPoll,
         statewell.v1.state_pb2.BeginPollResponse,
     ]
-    """Starts a polling run, under the lease of that name in scope "poll": returns the cursor and the clock."""
+    """This and the next three serve pollers of the first release. New clients use PollerService.
+
+    Starts a polling run, under the lease of that name in scope "poll": returns the cursor and the clock. It
+    discards an open scan, and is refused for a poller that is paused, has failed items, or uses what the
+    first release cannot read.
+    """
 
     FindHandled: grpc.aio.UnaryUnaryMultiCallable[
         statewell.v1.state_pb2.StateFindHandled,
@@ -381,7 +393,8 @@ class StateServiceServicer(metaclass=abc.ABCMeta):
 
     These fields mean the same in every request:
 
-      key, id, name  Non-empty Unicode without NUL, up to 1,024 bytes.
+      key, name      Non-empty Unicode without NUL, up to 1,024 bytes.
+      id             Likewise, up to 64 KiB. An integer is its digits, and a tuple its compact JSON.
       namespace      Likewise, up to 128 bytes. Empty means "default".
       ttl            A duration such as "30m", "7d" or "PT15M". Empty means no expiry.
       *_json         JSON text of up to 2 MiB, which comes back byte for byte.
@@ -424,7 +437,7 @@ class StateServiceServicer(metaclass=abc.ABCMeta):
         request: statewell.v1.state_pb2.StateDelete,
         context: _ServicerContext,
     ) -> typing.Union[statewell.v1.state_pb2.DeleteResponse, collections.abc.Awaitable[statewell.v1.state_pb2.DeleteResponse]]:
-        """Drops a value, and the dedupe set of that name."""
+        """Drops a value, and the dedupe set and the poller of that name."""
 
     @abc.abstractmethod
     def Increment(
@@ -536,7 +549,12 @@ class StateServiceServicer(metaclass=abc.ABCMeta):
         request: statewell.v1.state_pb2.StateBeginPoll,
         context: _ServicerContext,
     ) -> typing.Union[statewell.v1.state_pb2.BeginPollResponse, collections.abc.Awaitable[statewell.v1.state_pb2.BeginPollResponse]]:
-        """Starts a polling run, under the lease of that name in scope "poll": returns the cursor and the clock."""
+        """This and the next three serve pollers of the first release. New clients use PollerService.
+
+        Starts a polling run, under the lease of that name in scope "poll": returns the cursor and the clock. It
+        discards an open scan, and is refused for a poller that is paused, has failed items, or uses what the
+        first release cannot read.
+        """
 
     @abc.abstractmethod
     def FindHandled(

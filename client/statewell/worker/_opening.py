@@ -13,7 +13,7 @@ from statewell._contract.limits import check_name
 from statewell._operations.leases import Lease
 from statewell._transport.runtimes import finish
 from statewell._transport.transport import process_name
-from statewell.errors import InvalidArgument
+from statewell.errors import InvalidArgument, StatewellError
 from statewell.v1 import adapter_state_pb2 as pb
 from statewell.worker._announcer import Announcer
 from statewell.worker._event import Event, Files, own_copy
@@ -30,6 +30,7 @@ class Opening:
     wait: Duration | float | None
     lease_ttl: Duration
     namespace: str | None
+    lookback: str = ""
 
     def __post_init__(self) -> None:
         if not isinstance(self.client, Client):
@@ -48,6 +49,10 @@ class Opening:
             return opened, await lease_of(session, opened, request.ttl, asked_at)
 
         opened, lease = finish(session.when_free(attempt, self.wait))
+        if opened.lookback != self.lookback and not opened.HasField("failure"):
+            if lease:
+                finish(lease._release())
+            raise StatewellError("the server is too old to know lookback; upgrade it first")
         for warning in opened.warnings:
             log.warning("%s", warning)
         window = {"extract_from": opened.extract_from, "extract_to": opened.extract_to}
@@ -75,6 +80,7 @@ class Opening:
             files_json="" if files is None else json_text.encode(files, "files"),
             ttl=durations.spelled(self.lease_ttl, "lease_ttl"),
             holder=process_name(),
+            lookback=self.lookback,
         )
         if event.context.snap_in_version_id is not None:
             request.snap_in_version_id = _text(event.context, "snap_in_version_id")

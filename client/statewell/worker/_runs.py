@@ -52,6 +52,7 @@ def run_sync(
     attachments: Task[S] | None = None,
     reset_each_sync: Sequence[str],
     initial_state: S | None = None,
+    lookback: Duration | None = None,
     on_timeout: Task[S] | None = None,
     on_version_change: VersionHook[S] | None = None,
     initial_domain_mapping: Any = None,
@@ -66,6 +67,7 @@ def run_sync(
     """Resumes an interrupted extraction, or else runs a new one, from the end of the last window until now.
 
     The keys in `reset_each_sync` return to their initial value when a new sync starts; all others outlive it.
+    `adapter.since` is `lookback` before the last window's end, so that records which show up late are copied.
     Raises SyncFailed if a phase ends in ERROR, and LeaseHeld, after `wait`, during another run.
     """
     context = dict(event_context or {})
@@ -82,7 +84,8 @@ def run_sync(
 
     tasks = {"metadata": metadata, "data": data, "attachments": attachments}
     workers = _workers(tasks, on_timeout, on_version_change, initial_domain_mapping)
-    opening = Opening(client, initial_state, reset_each_sync, wait, lease_ttl, namespace)
+    back = "" if lookback is None else durations.spelled(lookback, "lookback", zero=True)
+    opening = Opening(client, initial_state, reset_each_sync, wait, lease_ttl, namespace, back)
     return _Platform(opening, workers, event, timeout, budget, {}).run(sync_unit, "extraction")
 
 

@@ -12,13 +12,13 @@ import msgspec
 from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.timestamp_pb2 import Timestamp
 
-from statewell._contract.cursors import EPOCH
+from statewell._contract.instants import EPOCH
 from statewell._contract.limits import MAX_NAMESPACE_BYTES, MAX_VALUE_BYTES, check_name
-from statewell.errors import InvalidArgument, excerpt
+from statewell.errors import InvalidArgument, excerpt, quoted
 from statewell.v1.admin_pb2 import Record
 from statewell_server.core.admin.imports import checked
 
-FORMAT = 1
+FORMAT = 2
 # The largest value fits even if another program has rewritten each of its characters as an escape.
 MAX_LINE_BYTES = 8 * MAX_VALUE_BYTES
 
@@ -69,6 +69,41 @@ class Handled(_Line):
     key: str
     id: str
     cursor_json: str
+    fingerprint: str = ""
+
+
+class Poller(_Line):
+    name: str
+    call: str
+    unit: str = ""
+    timezone: str = ""
+    every: str = ""
+    new_option: str = ""
+    floor_json: str = ""
+    scanned: bool = False
+    paused: bool = False
+    last_started_at: _Instant | None = None
+    last_success_at: _Instant | None = None
+
+
+class Failed(_Line):
+    poller: str
+    id_json: str
+    item_json: str = ""
+    cursor_json: str = ""
+    fingerprint: str = ""
+    kind: str = ""
+    error: str = ""
+    attempts: _Count = 0
+    parked: bool = False
+
+
+class Known(_Line):
+    poller: str
+    id_json: str
+    fingerprint: str = ""
+    owed: str = ""
+    misses: _Count = 0
 
 
 class Claim(_Line):
@@ -95,7 +130,7 @@ class Sync(_Line):
     lines_total: _Count = 0
 
 
-_Any = Header | End | Namespace | Value | Set | Id | Handled | Claim | Sync
+_Any = Header | End | Namespace | Value | Set | Id | Handled | Poller | Failed | Known | Claim | Sync
 _BY_TYPE: dict[str, Any] = {kind.__struct_config__.tag: kind for kind in get_args(_Any)}
 _encode = msgspec.json.Encoder().encode
 _decode = msgspec.json.Decoder(_Any).decode
@@ -160,6 +195,7 @@ class _Reader:
         self.begun = self.ended = False
         self.namespace = ""
         self._count = 0
+        self._pollers: set[str] = set()
 
     def take(self, text: bytes, size: int) -> Record | None:
         if size > MAX_LINE_BYTES:
@@ -187,9 +223,14 @@ class _Reader:
         self._count += 1
         if isinstance(line, Namespace):
             self.namespace = check_name("namespace", line.name, MAX_NAMESPACE_BYTES)
+            self._pollers.clear()
             return Record(namespace=Record.Namespace(version=line.version))
         if not self.namespace:
             raise InvalidArgument('a "namespace" line must come before this record')
+        if isinstance(line, Poller):
+            self._pollers.add(line.name)
+        elif isinstance(line, Failed | Known) and line.poller not in self._pollers:
+            raise InvalidArgument(f'the "poller" line of {quoted(line.poller)} must come before this record')
         return _record_of(line)
 
 
@@ -202,10 +243,10 @@ def _check_header(text: bytes) -> None:
         raise InvalidArgument(
             f"an export starts with the line {_encode(Header(FORMAT)).decode()}, and has one JSON object on each line"
         )
-    if header.format != FORMAT:
+    if not 1 <= header.format <= FORMAT:
         cure = "upgrade Statewell" if header.format > FORMAT else "export it again"
         raise InvalidArgument(
-            f"the file has format {excerpt(str(header.format))}, but this release reads {FORMAT}; {cure}"
+            f"the file has format {excerpt(str(header.format))}, but this release reads 1 to {FORMAT}; {cure}"
         )
 
 

@@ -32,6 +32,9 @@ _NOUNS = {
     "set": "dedupe set",
     "id": "id",
     "handled": "handled item",
+    "poller": "poller",
+    "failed": "failed item",
+    "known": "known record",
     "claim": "claim",
     "sync": "sync",
 }
@@ -119,7 +122,7 @@ def _replacing(path: str) -> Iterator[IO[bytes]]:
 def import_(client: statewell.Client, path: str, dry_run: bool, yes: bool, as_json: bool) -> None:
     """Load an export from FILE or standard input, after checking all of it.
 
-    Values, claims and syncs replace those of the same name, ids join their sets, and nothing else is touched.
+    Values, claims, pollers and syncs replace those of the same name, ids join their sets, and nothing else is touched.
     Records go to the namespaces that they came from, or with -n, a file of one namespace goes to that one.
     STATEWELL_NAMESPACE is ignored.
     """

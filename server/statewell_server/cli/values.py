@@ -63,7 +63,11 @@ def set_(client: Client, key: str, value: str, ttl: str | None, expected_version
 @click.argument("key")
 @click.argument("value")
 @_ttl_option
-@click.option("--order", type=click.Choice(["text"]), help="Compare any strings by code point.")
+@click.option(
+    "--order",
+    type=click.Choice(["text", "natural"]),
+    help="Compare any strings: by code point, or by the numbers in them.",
+)
 @json_option
 @with_client
 def advance(client: Client, key: str, value: str, ttl: str | None, order: Order, as_json: bool) -> None:

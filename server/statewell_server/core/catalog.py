@@ -6,12 +6,15 @@ from collections.abc import Callable
 from typing import Any
 
 from statewell._contract.wire import FENCEABLE
-from statewell.v1 import adapter_state_pb2, admin_pb2, state_pb2
+from statewell.v1 import adapter_state_pb2, admin_pb2, pollers_pb2, state_pb2
 from statewell_server.core.admin import exports, imports, repair
 from statewell_server.core.layout.lease_rows import Fence, Fenced
 from statewell_server.core.operation import Operation
-from statewell_server.core.rules import advance, changes, claims, leases, polls, sets, transactions, values
-from statewell_server.core.syncs import invocations, upkeep
+from statewell_server.core.pollers import released, runs
+from statewell_server.core.pollers import upkeep as poller_upkeep
+from statewell_server.core.rules import advance, changes, claims, leases, sets, transactions, values
+from statewell_server.core.syncs import invocations
+from statewell_server.core.syncs import upkeep as sync_upkeep
 
 
 def operation_for(message: Any, namespace: str) -> Operation:
@@ -32,10 +35,10 @@ RULES: dict[type[Any], Callable[[Any], Operation]] = {
     state_pb2.StateAcquireLease: leases.AcquireLease,
     state_pb2.StateRenewLease: leases.RenewLease,
     state_pb2.StateReleaseLease: leases.ReleaseLease,
-    state_pb2.StateBeginPoll: polls.BeginPoll,
-    state_pb2.StateFindHandled: polls.FindHandled,
-    state_pb2.StateRecordHandled: polls.RecordHandled,
-    state_pb2.StateTrimHandled: polls.TrimHandled,
+    state_pb2.StateBeginPoll: released.BeginPoll,
+    state_pb2.StateFindHandled: released.FindHandled,
+    state_pb2.StateRecordHandled: released.RecordHandled,
+    state_pb2.StateTrimHandled: released.TrimHandled,
     state_pb2.StateSeen: sets.Seen,
     state_pb2.StateSeenMany: sets.SeenMany,
     state_pb2.StateForget: sets.Forget,
@@ -46,15 +49,27 @@ RULES: dict[type[Any], Callable[[Any], Operation]] = {
     state_pb2.StateIncrement: values.Increment,
     state_pb2.StateCheck: values.Check,
     state_pb2.StateList: values.List,
+    pollers_pb2.StartRequest: runs.Start,
+    pollers_pb2.StepRequest: runs.Step,
+    pollers_pb2.FinishRequest: runs.Finish,
+    pollers_pb2.ListPollersRequest: poller_upkeep.ListPollers,
+    pollers_pb2.GetPollerRequest: poller_upkeep.GetPoller,
+    pollers_pb2.PausePollerRequest: poller_upkeep.PausePoller,
+    pollers_pb2.ResumePollerRequest: poller_upkeep.ResumePoller,
+    pollers_pb2.RestartPollerRequest: poller_upkeep.RestartPoller,
+    pollers_pb2.DeletePollerRequest: poller_upkeep.DeletePoller,
+    pollers_pb2.ListFailedRequest: poller_upkeep.ListFailed,
+    pollers_pb2.RetryFailedRequest: poller_upkeep.RetryFailed,
+    pollers_pb2.DropFailedRequest: poller_upkeep.DropFailed,
     adapter_state_pb2.OpenRequest: invocations.Open,
     adapter_state_pb2.CheckpointRequest: invocations.Checkpoint,
     adapter_state_pb2.EmitRequest: invocations.Emit,
-    adapter_state_pb2.GetSyncRequest: upkeep.GetSync,
-    adapter_state_pb2.ListSyncsRequest: upkeep.ListSyncs,
-    adapter_state_pb2.SyncHistoryRequest: upkeep.SyncHistory,
-    adapter_state_pb2.PutSyncRequest: upkeep.PutSync,
-    adapter_state_pb2.ResetSyncRequest: upkeep.ResetSync,
-    adapter_state_pb2.RestoreSyncRequest: upkeep.RestoreSync,
+    adapter_state_pb2.GetSyncRequest: sync_upkeep.GetSync,
+    adapter_state_pb2.ListSyncsRequest: sync_upkeep.ListSyncs,
+    adapter_state_pb2.SyncHistoryRequest: sync_upkeep.SyncHistory,
+    adapter_state_pb2.PutSyncRequest: sync_upkeep.PutSync,
+    adapter_state_pb2.ResetSyncRequest: sync_upkeep.ResetSync,
+    adapter_state_pb2.RestoreSyncRequest: sync_upkeep.RestoreSync,
     admin_pb2.ExportRequest: exports.Export,
     admin_pb2.ImportRequest: imports.Import,
     admin_pb2.ListLeasesRequest: repair.ListLeases,

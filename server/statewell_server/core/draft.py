@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,8 +23,20 @@ class Retention:
     history_depth: int
 
 
+class RoundAbandoned(Exception):
+    """More of the snapshot could not be read, so nothing that the round has done may stand."""
+
+
 class Draft:
-    def __init__(self, namespace: str, wanted: Wanted, snapshot: Snapshot, retention: Retention) -> None:
+    def __init__(
+        self,
+        namespace: str,
+        wanted: Wanted,
+        snapshot: Snapshot,
+        retention: Retention,
+        read: Callable[[Wanted], Snapshot],
+    ) -> None:
+        """`read` gives more rows of the same snapshot, or raises RoundAbandoned."""
         self.namespace = namespace
         self.retention = retention
         self.now = snapshot.now
@@ -42,6 +55,22 @@ class Draft:
         self._rows = self._stored.copy()
         self._pages = snapshot.pages
         self._journal: list[tuple[str, Row | None]] = []
+        self._read = read
+
+    def need(self, names: Iterable[str] = (), scans: Iterable[Scan] = ()) -> None:
+        """Asks for rows whose names depend on other rows. It costs the round one more read, unless all are here.
+
+        An expired row among them is absent, but is left for another round to remove. So a rule may not answer
+        that a value has expired, or write one, on the strength of this alone.
+        """
+        unread = [name for name in dict.fromkeys(names) if name not in self._rows]
+        wanted = Wanted(unread, [scan for scan in scans if scan not in self._pages])
+        if wanted.names or wanted.scans:
+            snapshot = self._read(wanted)
+            self._pages = self._pages | snapshot.pages
+            for name, row in (dict.fromkeys(unread) | snapshot.rows).items():
+                self._stored.setdefault(name, row)
+                self._rows.setdefault(name, None if row and 0 < row.expires_at <= self.now else row)
 
     def get(self, name: str) -> Row | None:
         """A live row, which the operation must have asked for."""
@@ -90,10 +119,12 @@ class Draft:
         del self.changes[changes:], self.tallies[tallies:]
         while len(self._journal) > writes:
             name, previous = self._journal.pop()
-            if previous is _UNREAD:
-                del self._rows[name]
-            else:
+            if previous is not _UNREAD:
                 self._rows[name] = previous
+            elif name in self._stored:  # A scan has since come across it.
+                self._rows[name] = self._stored[name]
+            else:
+                del self._rows[name]
 
     def commit(self) -> Commit | None:
         """What the store must do, if anything."""

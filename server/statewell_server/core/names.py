@@ -2,20 +2,30 @@
 
 from __future__ import annotations
 
+import hashlib
+import re
 import sys
 
 from statewell._contract.limits import MAX_MESSAGE_BYTES
 from statewell_server.core.rows import Scan
 
 CLAIM = "c"
+DIFF_ID = "d"
+FAILED_CONTENT = "e"
+FAILED = "f"
 GRAVE = "g"  # Carries the count of a key's changes across a time when it is absent.
 HISTORY = "h"
 SET_ID = "i"
 POLL_ID = "j"
+DIFF = "k"
 LEASE = "l"
+MARKS = "m"
+PROGRESS = "o"
 POLL = "p"
+POLLER = "q"
 REPLAY = "r"
 SET = "s"
+RUNS = "u"
 VALUE = "v"
 LOG = "w"
 COMPACTED = "x"  # One row, whose version is the newest that the log has lost.
@@ -24,6 +34,9 @@ CHORE = "z"
 
 ORIGIN = ""
 """A namespace that no request can name. Its revision is where new namespaces start counting."""
+
+_WHOLE_ID_BYTES = 1024
+_SHORTENED = re.compile(r".*\.\.\.[0-9a-f]{64}", re.DOTALL)
 
 
 def join(first: str, second: str = "") -> str:
@@ -44,6 +57,21 @@ def pair(space: str, first: str, second: str = "") -> str:
 
 def unpair(name: str) -> tuple[str, str]:
     return split(name[1:])
+
+
+def shortened(id_: str) -> str:
+    """An id as it stands in a name, which an index must hold. A long one is its start and a digest.
+
+    That is longer than any id that stands as itself, so the two cannot meet.
+    """
+    if len(id_) * 4 <= _WHOLE_ID_BYTES or len(encoded := id_.encode()) <= _WHOLE_ID_BYTES:
+        return id_
+    return f"{encoded[:_WHOLE_ID_BYTES].decode(errors='ignore')}...{hashlib.sha256(encoded).hexdigest()}"
+
+
+def reshortened(id_: str) -> str:
+    """`shortened`, for an id from an export, which may have been through it already."""
+    return id_ if _SHORTENED.fullmatch(id_) and len(id_.encode()) <= _WHOLE_ID_BYTES + 67 else shortened(id_)
 
 
 def under(prefix: str, limit: int, after: str = "", max_bytes: int = MAX_MESSAGE_BYTES) -> Scan:

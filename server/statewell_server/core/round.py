@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from statewell.errors import StatewellError
 from statewell.v1 import state_pb2 as pb
 from statewell_server.core import names
 from statewell_server.core.admission import Request
-from statewell_server.core.draft import Draft, Retention
+from statewell_server.core.draft import Draft, Retention, RoundAbandoned
 from statewell_server.core.layout import change_log, value_rows
 from statewell_server.core.rows import Snapshot, Wanted
 
@@ -25,13 +25,19 @@ def wanted_by(requests: Sequence[Request]) -> Wanted:
 
 
 def apply_round(
-    requests: Sequence[Request], wanted: Wanted, snapshot: Snapshot, retention: Retention, origin: int = 0
+    requests: Sequence[Request],
+    wanted: Wanted,
+    snapshot: Snapshot,
+    retention: Retention,
+    read: Callable[[Wanted], Snapshot],
+    origin: int = 0,
 ) -> tuple[Draft, list[Any]]:
     """Applies one namespace's requests in order. Each outcome is a response or an exception.
 
     None of them may be told before the draft's commit is durable. A new namespace counts from `origin`.
+    `read` is as for a Draft.
     """
-    draft = Draft(requests[0].namespace, wanted, snapshot, retention)
+    draft = Draft(requests[0].namespace, wanted, snapshot, retention, read)
     if origin and not snapshot.revision:
         change_log.begin_above(draft, origin)
     _expire(draft, snapshot)
@@ -63,6 +69,8 @@ def _apply(draft: Draft, request: Request) -> Any:
     savepoint = draft.savepoint()
     try:
         outcome = request.operation.apply(draft)
+    except RoundAbandoned:
+        raise
     except Exception as error:
         draft.roll_back(savepoint)
         if not isinstance(error, StatewellError):

@@ -5,13 +5,14 @@ from __future__ import annotations
 import random
 import time
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import Any
 
 from statewell.errors import StatewellError, Unavailable
-from statewell_server.core.draft import Draft, Retention
+from statewell_server.core.draft import Draft, Retention, RoundAbandoned
 from statewell_server.core.names import ORIGIN
 from statewell_server.core.round import apply_round, wanted_by
-from statewell_server.core.rows import Wanted
+from statewell_server.core.rows import Snapshot, Wanted
 from statewell_server.engine.queues import Job, Lane, Mode, Queues, Round
 from statewell_server.observe import logs
 from statewell_server.observe.metrics import Metrics
@@ -103,21 +104,29 @@ class Committer:
         wanted = {lane.namespace: wanted_by(requests[lane]) for lane in batch}
         try:
             snapshots = store.read(wanted)
-        except PartialFailure as partial:
-            snapshots = partial.rest
-            self._drop(batch, partial.failures)
+        except PartialFailure as failure:
+            snapshots = failure.rest
+            self._drop(batch, failure.failures)
         new = [lane.namespace for lane in batch if lane.writes and not snapshots[lane.namespace].revision]
         try:
             origin = store.read({ORIGIN: Wanted()})[ORIGIN].revision if new else 0
-        except PartialFailure as partial:
+        except PartialFailure as failure:
             origin = 0
-            self._drop(batch, dict.fromkeys(new, partial))
+            self._drop(batch, dict.fromkeys(new, failure))
 
         applied, commits = _Applied(), {}
-        for lane in batch:
+        for lane in list(batch):
             snapshot = snapshots[lane.namespace]
             snapshot.now = self._clock(snapshot.now)
-            applied[lane] = apply_round(requests[lane], wanted[lane.namespace], snapshot, self._retention, origin)
+            read = partial(_read_more, store, lane.namespace, snapshot.revision)
+            try:
+                applied[lane] = apply_round(
+                    requests[lane], wanted[lane.namespace], snapshot, self._retention, read, origin
+                )
+            except RoundAbandoned as abandoned:
+                if isinstance(abandoned.__cause__, StoreError):
+                    self._drop(batch, {lane.namespace: abandoned.__cause__})
+                continue
             if commit := applied[lane][0].commit():
                 commits[lane.namespace] = commit
         if not commits:
@@ -126,9 +135,9 @@ class Committer:
         started = time.monotonic()
         try:
             won = store.commit(commits)
-        except PartialFailure as partial:
-            won = partial.rest
-            self._drop(batch, partial.failures)
+        except PartialFailure as failure:
+            won = failure.rest
+            self._drop(batch, failure.failures)
         self._metrics.commit_seconds.observe(time.monotonic() - started)
         self._metrics.batch_size.observe(sum(map(len, batch.values())))
         return {lane: done for lane, done in applied.items() if lane.namespace in won or lane.namespace not in commits}
@@ -138,6 +147,17 @@ class Committer:
         self._metrics.store_errors.inc()
         for lane in [lane for lane in batch if lane.namespace in failures]:
             _fail([batch.pop(lane)], unavailable(failures[lane.namespace]))
+
+
+def _read_more(store: Rounds, namespace: str, revision: int, wanted: Wanted) -> Snapshot:
+    """Every commit raises the revision, so rows that are read at the same one belong to the same snapshot."""
+    try:
+        snapshot = store.read({namespace: wanted})[namespace]
+    except StoreError as error:
+        raise RoundAbandoned from error
+    if snapshot.revision != revision:
+        raise RoundAbandoned
+    return snapshot
 
 
 def _split_by_deadline(taken: Round) -> tuple[list[Job], Round]:

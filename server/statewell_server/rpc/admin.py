@@ -35,7 +35,7 @@ def behaviours(engine: Engine) -> dict[type[Any], Behaviour]:
 def _list_namespaces(engine: Engine, request: pb.ListNamespacesRequest, call: Call) -> pb.ListNamespacesResponse:
     response, rows = pb.ListNamespacesResponse(), 0
     with engine.store() as store:
-        for count, name in enumerate(_covered(store, call.caller, check_page_token(request.page_token)), 1):
+        for count, name in enumerate(covered(store, call.caller, check_page_token(request.page_token)), 1):
             usage = store.usage(name) if request.measure else {}
             if not request.measure or usage.keys() - _TRACES:
                 response.namespaces.append(_summary(name, usage))
@@ -46,7 +46,7 @@ def _list_namespaces(engine: Engine, request: pb.ListNamespacesRequest, call: Ca
     return response
 
 
-def _covered(store: Store, caller: Caller, after: str) -> Iterator[str]:
+def covered(store: Store, caller: Caller, after: str) -> Iterator[str]:
     """A page ends only at one of these, so that not even its token names another team's namespace."""
     while page := store.namespaces(after, MAX_PAGE_ENTRIES):
         yield from filter(caller.covers, page)
@@ -60,7 +60,7 @@ def _summary(name: str, usage: dict[str, Usage]) -> pb.NamespaceUsage:
     return pb.NamespaceUsage(
         name=name,
         values=rows(names.VALUE),
-        ids=rows(names.SET_ID, names.POLL_ID),
+        ids=rows(names.SET_ID, names.POLL_ID, names.DIFF_ID),
         claims=rows(names.CLAIM),
         leases=rows(names.LEASE),
         syncs=rows(names.SYNC),

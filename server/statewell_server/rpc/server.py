@@ -15,10 +15,11 @@ from grpc_reflection.v1alpha import reflection, reflection_pb2
 
 from statewell._contract.wire import SERVICES
 from statewell.errors import InvalidArgument
+from statewell.v1 import pollers_pb2
 from statewell.v1 import state_pb2 as pb
 from statewell_server.config import Address, Config
 from statewell_server.engine import Engine
-from statewell_server.rpc import admin, batch, pipeline, watch
+from statewell_server.rpc import admin, batch, pipeline, pollers, watch
 from statewell_server.rpc.calls import Behaviour, Call, Method
 from statewell_server.rpc.streams import Streams
 from statewell_server.security.tls import ServerTls
@@ -64,6 +65,7 @@ class RpcServer:
             pb.BatchRequest: partial(batch.serve, engine),
             pb.PipelineRequest: partial(pipeline.serve, engine, self._streams),
             pb.StateWatch: partial(watch.serve, engine, self._streams),
+            pollers_pb2.ListPollersRequest: partial(pollers.serve, engine),
             reflection_pb2.ServerReflectionRequest: self._reflect,
             **admin.behaviours(engine),
         }

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from statewell import InvalidArgument
-from statewell._contract import cursors, durations, json_text
+from statewell._contract import cursors, durations, instants, json_text
 
 
 def near(*pieces):
@@ -65,7 +65,7 @@ def test_any_value_is_a_cursor_equal_to_itself_or_is_refused(value):
     text = json.dumps(value)
     with contextlib.suppress(InvalidArgument):
         cursor = cursors.parse(text)
-        assert cursors.parse_beside(text, cursor, "k") == cursor
+        assert cursors.Reading().beside(text, cursor, "k") == cursor
 
 
 @given(INSTANTS, INSTANTS)
@@ -85,16 +85,49 @@ def test_numbers_compare_exactly(a, b):
     [
         "3/4/25",
         "03.04.2025 10:00",
-        "2025-3-4",
-        "March 5, 2025",
-        "5 Mar 2025",
-        "Wed Mar 05 08:00:00 +0000 2025",
+        "Mar 5 08:00:00",
+        "5 de marzo de 2025",
+        "mer., 05 mars 2025 08:00",
+        "2025年3月5日 08:00",
+        "10:00 05.03.2025",
+        "2 hours ago",
+        "2025-03-01 13:00:00 PM",
         "2025-02-30",
     ],
 )
 def test_date_that_would_sort_wrongly_is_refused(text):
     with pytest.raises(InvalidArgument, match=r"does not sort|not a real instant"):
         position(text)
+
+
+LAYOUTS = [
+    "Sat Mar 01 2025 10:00:00 GMT+0100 (Central European Standard Time)",
+    "March 1st, 2025 at 10:00:00 AM CET",
+    "Sat Mar  1 09:00:00 2025",
+    "Sat Mar 1 10:00:00 CET 2025",
+    "Sat Mar 1 10:00:00 2025 +0100",
+    "Saturday, 01-Mar-25 09:00:00 GMT",
+    "2025-03-01 10:00:00.000 +0100 CET m=+0.001",
+    "2025-03-01T10:00:00+01:00[Europe/Paris]",
+    "2025-3-1 11:00:00 GMT+2",
+    "2025.03.01 09:00:00",
+    "20250301090000.0Z",
+    "20250301T09:00:00",
+    "/Date(1740819600000)/",
+]
+
+
+@given(st.sampled_from(LAYOUTS), st.integers(0, 2**31))
+def test_every_layout_is_read_and_can_spell_any_other_time(layout, seconds):
+    assert position(layout) == position("2025-03-01T09:00:00Z")
+    assert position(instants.spell(seconds * 10**9, layout)) == (seconds * 10**9,)
+
+
+@pytest.mark.parametrize(
+    "name", ["2025.3.1", "2025-03-01-05", "2025-03-01T10:00:00Z_a", "v1.2.2025", "3:15", "a-1-2025"]
+)
+def test_name_that_only_resembles_a_time_is_text(name):
+    assert position(name) == (name,)
 
 
 @given(JSON)

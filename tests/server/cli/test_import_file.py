@@ -71,7 +71,7 @@ FAULTS = {
     "two-files": (GOOD + GOOD, len(LINES) + 1, "one export at a time"),
     "restarted": (b"".join(LINES[:3]) + GOOD, 4, "second export"),
     "no-header": (b"".join(LINES[1:]), 1, "an export starts with"),
-    "newer": (GOOD.replace(b'"format": 1', b'"format": 2, "more": 1'), 1, "upgrade Statewell"),
+    "newer": (GOOD.replace(b'"format": 1', b'"format": 99, "more": 1'), 1, "upgrade Statewell"),
     "format-as-text": (GOOD.replace(b'"format": 1', b'"format": "1"'), 1, "$.format"),
     "utf-16": (GOOD.decode().encode("utf-16"), 1, "UTF-16"),
     "gzip": (gzip.compress(GOOD), 1, "compressed"),

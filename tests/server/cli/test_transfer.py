@@ -136,7 +136,9 @@ def test_more_than_a_page_of_each_kind_arrives_whole(state, copy, transfer):
         state.seen_many(key, range(1100))
     poll(state, range(1100), flush_every=1100)
     state.set("orders", 0)
-    assert transfer() == "Imported 1 namespace, 1,201 values, 3 dedupe sets, 3,300 ids, 1,100 handled items.\n"
+    assert (
+        transfer() == "Imported 1 namespace, 1,201 values, 3 dedupe sets, 3,300 ids, 1,100 handled items, 1 poller.\n"
+    )
     assert [(entry.key, entry.value) for entry in copy.list()] == [(entry.key, entry.value) for entry in state.list()]
     assert not any(copy.seen_many(key, range(1100)).new_ids for key in ("e", "events", "f"))
     assert poll(copy, range(1101), flush_every=1100) == [1100]

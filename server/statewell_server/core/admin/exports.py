@@ -1,12 +1,14 @@
 """Reading a namespace as records, which do not depend on how rows are stored.
 
 A page token is the name of the row to go on after. A key space's bare letter is the place before its first row.
+Among a poller's failed items, it is their key space, the number to go on after, a colon and the poller's name.
 """
 
 from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from decimal import Decimal
 
 from msgspec.structs import asdict
 
@@ -18,16 +20,21 @@ from statewell_server.core import names
 from statewell_server.core.access import Role
 from statewell_server.core.draft import Draft
 from statewell_server.core.layout import value_rows
+from statewell_server.core.layout.failed_rows import FailedItems
 from statewell_server.core.layout.idsets import IdSet, live
+from statewell_server.core.layout.known_rows import Known
+from statewell_server.core.layout.poller_rows import Poller, decoded
 from statewell_server.core.operation import Query, check_page_token, timestamp, within_a_page
 from statewell_server.core.rows import Row, Scan
 from statewell_server.core.rules.claims import DONE
 from statewell_server.core.syncs import sync_rows
 
-_SPACES = [names.VALUE, names.CLAIM, names.SYNC, names.SET, names.POLL]
+_SPACES = [names.VALUE, names.CLAIM, names.SYNC, names.SET, names.POLL, names.POLLER, names.DIFF]
 _FOLLOWING = dict(zip(_SPACES, [*_SPACES[1:], ""], strict=True))
-_HEAD_SPACES = {names.SET_ID: names.SET, names.POLL_ID: names.POLL}
+_HEAD_SPACES = {names.SET_ID: names.SET, names.POLL_ID: names.POLL, names.DIFF_ID: names.DIFF}
 _PAIR = re.compile(".[0-9]{1,4}:")
+_FAILED_PLACE = re.compile(names.FAILED + "([0-9]{1,19}):(.+)", re.DOTALL)
+_POLLERS_PER_PAGE = 200
 
 
 def _value(name: str, row: Row) -> Record:
@@ -48,6 +55,35 @@ def _sync(name: str, row: Row) -> Record:
     del status["changes"]  # It numbers the history, which stays behind.
     status |= {field: timestamp(at) for field, at in status.items() if field.endswith("_at")}
     return Record(sync=Record.Sync(sync_unit=sync.unit, direction=sync.direction, state_json=row.value, **status))
+
+
+def _poller(name: str, poller: Poller) -> Record:
+    same = {field: getattr(poller, field) for field in ("call", "unit", "timezone", "new_option", "scanned", "paused")}
+    record = Record.Poller(
+        name=name,
+        every=f"{Decimal(poller.every).scaleb(-6).normalize():f}s" if poller.every else "",
+        floor_json=poller.floor,
+        last_started_at=timestamp(poller.last_started_at),
+        last_success_at=timestamp(poller.last_success_at),
+        **same,
+    )
+    return Record(poller=record)
+
+
+def _failed(draft: Draft, poller: str, after: int) -> tuple[list[Record], str]:
+    items = FailedItems(poller)
+    rest = [failed for failed in items.all(draft) if failed.number > after]
+    page, records = items.page(draft, rest), []
+    for failed, (id_, item) in page:
+        same = {field: getattr(failed, field) for field in ("fingerprint", "kind", "error", "attempts", "parked")}
+        record = Record.Failed(poller=poller, id_json=id_, item_json=item, cursor_json=failed.cursor, **same)
+        records.append(Record(failed=record))
+    return records, f"{names.FAILED}{page[-1][0].number}:{poller}" if len(page) < len(rest) else names.POLLER + poller
+
+
+def _known(poller: str, known: Known) -> Record:
+    same = {field: getattr(known, field) for field in ("fingerprint", "owed", "misses")}
+    return Record(known=Record.Known(poller=poller, id_json=known.id, **same))
 
 
 _RECORD_OF: dict[str, Callable[[str, Row], Record | None]] = {
@@ -72,8 +108,13 @@ class Export(Query):
         after = check_page_token(request.page_token) or _SPACES[0]
         self.space = _HEAD_SPACES.get(after[0], after[0])
         self.set: IdSet | None = None
+        self.failed_after: tuple[str, int] | None = None
         if self.space in _RECORD_OF:
             self.scans = [names.under(self.space, MAX_PAGE_ENTRIES, after)]
+        elif self.space == names.POLLER:
+            self.scans = [names.under(self.space, _POLLERS_PER_PAGE, after)]
+        elif place := _FAILED_PLACE.fullmatch(after):
+            self.failed_after = place[2], int(place[1])
         elif after in _SPACES:
             self.scans = [names.under(self.space, 1)]
         elif after[0] in _HEAD_SPACES and _PAIR.match(after):
@@ -93,6 +134,10 @@ class Export(Query):
         if self.space in _RECORD_OF:
             rows, last = _page(draft, self.scans[0])
             records += [record for name, row in rows if (record := _RECORD_OF[self.space](name, row)) is not None]
+        elif self.space == names.POLLER:
+            records, last = self._pollers(draft)
+        elif self.failed_after:
+            records, last = _failed(draft, *self.failed_after)
         else:
             if self.set:
                 records, last = self._ids(draft, self.set)
@@ -102,9 +147,21 @@ class Export(Query):
                 last = following.prefix
         return pb.ExportResponse(records=records, next_page_token=last or _FOLLOWING[self.space])
 
+    def _pollers(self, draft: Draft) -> tuple[list[Record], str]:
+        """The page ends with the first that has failed items, since those come next."""
+        rows, last = _page(draft, self.scans[0])
+        records = []
+        for name, row in rows:
+            poller = decoded(row, Poller)
+            assert poller
+            records.append(_poller(name[1:], poller))
+            if poller.failed:
+                return records, f"{names.FAILED}0:{name[1:]}"
+        return records, last
+
     def _settings(self, draft: Draft, ids: IdSet) -> list[Record]:
         head = ids.head(draft)
-        if self.space == names.POLL or (head.count == head.cleared and head.max_size == DEFAULT_SET_SIZE):
+        if self.space != names.SET or (head.count == head.cleared and head.max_size == DEFAULT_SET_SIZE):
             return []
         return [Record(set=Record.Set(key=ids.name[1:], max_size=head.max_size, span=head.count - head.floor))]
 
@@ -113,7 +170,12 @@ class Export(Query):
         rows, last = _page(draft, self.scans[1])
         found = [(name.removeprefix(ids.prefix), row) for name, row in rows if live(row, head)]
         if self.space == names.POLL:
-            return [Record(handled=Record.Handled(key=key, id=id_, cursor_json=row.value)) for id_, row in found], last
+            handled = (
+                Record.Handled(key=key, id=id_, cursor_json=row.value, fingerprint=row.meta) for id_, row in found
+            )
+            return [Record(handled=each) for each in handled], last
+        if self.space == names.DIFF:
+            return [_known(key, Known.of(row)) for _, row in found], last
         return [
             Record(
                 id=Record.Id(

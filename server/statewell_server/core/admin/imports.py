@@ -3,15 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from datetime import datetime, timedelta
 from typing import Any
-
-from google.protobuf.timestamp_pb2 import Timestamp
 
 from statewell._contract import cursors, events, json_text
 from statewell._contract.limits import (
     MAX_ACTIONS,
-    MAX_ID_BYTES,
     MAX_MESSAGE_BYTES,
     MAX_VALUE_BYTES,
     check_count,
@@ -23,10 +19,13 @@ from statewell.v1 import admin_pb2 as pb
 from statewell.v1.admin_pb2 import Record
 from statewell_server.core import names
 from statewell_server.core.access import Role
+from statewell_server.core.admin import poller_imports
+from statewell_server.core.admin.puts import Put, instant_in, stored_id, within
 from statewell_server.core.draft import Draft
 from statewell_server.core.layout import change_log, value_rows
 from statewell_server.core.layout.idsets import IdSet, live
 from statewell_server.core.operation import Operation
+from statewell_server.core.pollers.groups import check_fingerprint
 from statewell_server.core.rows import Row
 from statewell_server.core.rules.claims import DONE
 from statewell_server.core.syncs import sync_rows
@@ -37,32 +36,11 @@ _MAX_VERSION = 2**62
 _MAX_SPAN = 2**40
 _MAX_ERROR_BYTES = 16 * 1024
 _MAX_DROPPED_KEYS_BYTES = (MAX_MESSAGE_BYTES - MAX_VALUE_BYTES) // 2
-_LAST_SECOND = (datetime.max - datetime(1970, 1, 1)) // timedelta(seconds=1)
 
 
-def _within(what: str, number: int, most: int) -> int:
-    if check_integer(what, number, 0) > most:
-        raise InvalidArgument(f"{what} is {number}; it must be at most {most}")
-    return number
-
-
-def _instant(record: Any, field: str = "expires_at") -> int:
-    """Microseconds since the epoch. Only a field that is unset gives 0, which means never."""
-    if not record.HasField(field):
-        return 0
-    at: Timestamp = getattr(record, field)
-    if at.seconds > _LAST_SECOND:
-        raise InvalidArgument(f"{field} is after the year 9999; leave it out for never")
-    return max(at.seconds * 10**6 + at.nanos % 10**9 // 1000, 1)
-
-
-class _Put(Operation):
-    expires_at = 0
-
-
-class _Namespace(_Put):
+class _Namespace(Put):
     def __init__(self, record: Record.Namespace) -> None:
-        self.version = _within("version", record.version, _MAX_VERSION)
+        self.version = within("version", record.version, _MAX_VERSION)
         self.names = [names.COMPACTED]
 
     def apply(self, draft: Draft) -> None:
@@ -70,24 +48,24 @@ class _Namespace(_Put):
         change_log.skip_lost_versions(draft, self.version)
 
 
-class _Value(_Put):
+class _Value(Put):
     def __init__(self, record: Record.Value) -> None:
         self.key = check_name("key", record.key)
         self.value, self.kind = json_text.check(record.value_json, "value_json"), record.cursor_kind
         if self.kind and cursors.parse(self.value, self.kind).kind != self.kind:
             raise InvalidArgument(f"value_json is not a cursor of kind {quoted(self.kind)}; leave cursor_kind out")
-        self.expires_at = _instant(record)
+        self.expires_at = instant_in(record)
         self.names = value_rows.names_to_write(self.key)
 
     def apply(self, draft: Draft) -> None:
         value_rows.put(draft, self.key, self.value, self.expires_at, self.kind)
 
 
-class _Set(_Put):
+class _Set(Put):
     def __init__(self, record: Record.Set) -> None:
         self.set = IdSet(names.SET + check_name("key", record.key))
         self.max_size = check_integer("max_size", record.max_size, 1)
-        self.span = _within("span", record.span, _MAX_SPAN)
+        self.span = within("span", record.span, _MAX_SPAN)
         self.names = [self.set.name]
 
     def apply(self, draft: Draft) -> None:
@@ -99,10 +77,10 @@ class _Set(_Put):
         self.set.save(draft, head)
 
 
-class _OnId(_Put):
+class _OnId(Put):
     def __init__(self, space: str, record: Record.Id | Record.Handled) -> None:
         self.set = IdSet(space + check_name("key", record.key))
-        self.name = self.set.prefix + check_name("id", record.id, MAX_ID_BYTES)
+        self.name = self.set.prefix + stored_id(record.id)
         self.names = [self.set.name, self.name]
 
 
@@ -110,7 +88,7 @@ class _Id(_OnId):
     def __init__(self, record: Record.Id) -> None:
         super().__init__(names.SET, record)
         self.age = check_integer("age", record.age, 0)
-        self.expires_at = _instant(record)
+        self.expires_at = instant_in(record)
 
     def apply(self, draft: Draft) -> None:
         head = self.set.head(draft)
@@ -128,27 +106,28 @@ class _Handled(_OnId):
     def __init__(self, record: Record.Handled) -> None:
         super().__init__(names.POLL, record)
         self.cursor = json_text.check(record.cursor_json, "cursor_json")
+        self.fingerprint = check_fingerprint(record.fingerprint)
 
     def apply(self, draft: Draft) -> None:
         self.set.keep_all(draft)
         head = self.set.head(draft)
         head.count += 1
-        draft.put(self.name, Row(self.cursor, "", head.count))
+        draft.put(self.name, Row(self.cursor, self.fingerprint, head.count))
         self.set.save(draft, head)
 
 
-class _Claim(_Put):
+class _Claim(Put):
     def __init__(self, record: Record.Claim) -> None:
-        self.name = names.pair(names.CLAIM, check_name("key", record.key), check_name("id", record.id, MAX_ID_BYTES))
+        self.name = names.pair(names.CLAIM, check_name("key", record.key), stored_id(record.id))
         self.result = json_text.check(record.result_json, "result_json")
         self.fingerprint = record.fingerprint and check_name("fingerprint", record.fingerprint)
-        self.expires_at = _instant(record)
+        self.expires_at = instant_in(record)
 
     def apply(self, draft: Draft) -> None:
         draft.put(self.name, Row(self.result, self.fingerprint, DONE, self.expires_at))
 
 
-class _Sync(_Put):
+class _Sync(Put):
     def __init__(self, record: Record.Sync) -> None:
         self.sync = sync_rows.Sync.checked(record.direction, record.sync_unit)
         self.text = Document.checked(record.state_json, "state_json").text
@@ -165,9 +144,9 @@ class _Sync(_Put):
             dropped_keys=tuple(record.dropped_keys),
             last_event=record.last_event and events.outgoing(record.last_event),
             last_error=record.last_error,
-            last_event_at=_instant(record, "last_event_at"),
-            last_success_at=_instant(record, "last_success_at"),
-            created_at=_instant(record, "created_at"),
+            last_event_at=instant_in(record, "last_event_at"),
+            last_success_at=instant_in(record, "last_success_at"),
+            created_at=instant_in(record, "created_at"),
             lines_loaded=check_integer("lines_loaded", record.lines_loaded, 0),
             lines_total=check_integer("lines_total", record.lines_total, 0),
         )
@@ -178,7 +157,7 @@ class _Sync(_Put):
         self.sync.break_leases(draft)
 
 
-_PUTS: dict[str, Callable[[Any], _Put]] = {
+_PUTS: dict[str, Callable[[Any], Put]] = {
     "namespace": _Namespace,
     "value": _Value,
     "set": _Set,
@@ -186,10 +165,13 @@ _PUTS: dict[str, Callable[[Any], _Put]] = {
     "handled": _Handled,
     "claim": _Claim,
     "sync": _Sync,
+    "poller": poller_imports.PutPoller,
+    "failed": poller_imports.PutFailed,
+    "known": poller_imports.PutKnown,
 }
 
 
-def checked(record: Record) -> _Put:
+def checked(record: Record) -> Put:
     """The operation that writes `record`. Raises InvalidArgument if the server would refuse it."""
     if not (field := record.WhichOneof("record")):
         raise InvalidArgument("a record is empty, or of a kind that this server is too old to know")

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import sys
 
-from statewell._contract import cursors, json_text
-from statewell._contract.cursors import Cursor
-from statewell._contract.limits import MAX_PAGE_ENTRIES, MAX_VALUE_BYTES, POLL_SCOPE, check_integer, check_name
+from msgspec.structs import replace
+
+from statewell._contract import json_text
+from statewell._contract.cursors import Reading
+from statewell._contract.limits import MAX_PAGE_ENTRIES, MAX_VALUE_BYTES, check_integer, check_name
 from statewell.errors import CursorMismatch, InvalidArgument, quoted
 from statewell.v1 import admin_pb2 as pb
 from statewell_server.core import names
@@ -14,7 +17,11 @@ from statewell_server.core.access import Role
 from statewell_server.core.draft import Draft
 from statewell_server.core.layout import change_log, history, lease_rows, value_rows
 from statewell_server.core.layout.idsets import IdSet
+from statewell_server.core.layout.poller_rows import PollerRows
 from statewell_server.core.operation import Operation, Query, check_page_token, timestamp
+from statewell_server.core.pollers import outcomes
+from statewell_server.core.pollers.options import Options
+from statewell_server.core.pollers.window import Window
 from statewell_server.core.rows import Row, Scan
 from statewell_server.core.rules.advance import stored_cursor
 
@@ -57,44 +64,71 @@ class Rewind(Operation):
 
     def __init__(self, request: pb.RewindRequest) -> None:
         self.key = check_name("key", request.key)
-        self.value, self.version = "", 0
+        self.value, self.version, self.by = "", 0, request.by
         if request.HasField("value_json"):
             self.value = json_text.check(request.value_json)
         elif request.HasField("version"):
             self.version = check_integer("version", request.version, 1)
             self.scans = [history.ring(names.VALUE + self.key)]
-        else:
-            raise InvalidArgument("a rewind needs a value or a version to go to")
+        elif not self.by:
+            raise InvalidArgument("a rewind needs a value or a version to go to, or a distance to go by")
         self.forget, self.writes = request.forget, not request.dry_run
-        self.lease = lease_rows.name_of(POLL_SCOPE, self.key)
-        self.handled, self.seen = IdSet(names.POLL + self.key), IdSet(names.SET + self.key)
-        self.names = [*value_rows.names_to_write(self.key), self.lease, self.handled.name, self.seen.name]
+        self.rows, self.seen = PollerRows(self.key), IdSet(names.SET + self.key)
+        self.names = [*self.rows.names, self.seen.name]
 
     def apply(self, draft: Draft) -> pb.RewindResponse:
-        current = value_rows.get(draft, self.key)
-        if self.value and not current:
+        rows, current = self.rows, value_rows.get(draft, self.key)
+        if not (current or self.version):
             raise InvalidArgument(f"key {quoted(self.key)} does not exist; check its name and its namespace")
-        response = pb.RewindResponse(value_json=self.value or self._past_value(draft, current))
-        if current and len((current.value + response.value_json).encode()) <= MAX_VALUE_BYTES:
+        poller = rows.find(draft)
+        options = Options(unit=poller.unit, timezone=poller.timezone) if poller else Options()
+        is_token = poller is not None and poller.call == "follow"
+        if self.by and current:
+            value = self._moved_back(current, options, is_token)
+        else:
+            value = self.value or self._past_value(draft, current)
+        response = pb.RewindResponse(value_json=value)
+        if current and len((current.value + value).encode()) <= MAX_VALUE_BYTES:
             response.previous_json = current.value
 
-        kind, stored = "", self._stored(current)
-        given = self._given(response.value_json, stored.kind if stored else "")
-        if stored and given and given.kind == stored.kind:
-            kind, response.moves_forward = stored.kind, given.position > stored.position
-        response.changes_kind = bool(stored and not kind)
-        if lease := draft.get(self.lease):
-            response.broken_lease.CopyFrom(_held(self.lease, lease))
+        kind = "" if is_token else self._compare(response, current, Window(options).reading)
+        if lease := draft.get(rows.lease):
+            response.broken_lease.CopyFrom(_held(rows.lease, lease))
 
         if self.writes:
-            expires_at = current.expires_at if current else 0
-            response.version = value_rows.put(draft, self.key, response.value_json, expires_at, kind)
-            draft.put(self.lease, None)
-            self.handled.keep_all(draft)
+            response.version = value_rows.put(draft, self.key, value, current.expires_at if current else 0, kind)
+            if poller:
+                outcomes.interrupt(draft, rows, poller)
+                rows.save(draft, poller)
+            draft.put(rows.lease, None)
+            rows.handled.keep_all(draft)
             if self.forget:
-                self.handled.clear(draft)
+                rows.handled.clear(draft)
                 self.seen.clear(draft)
         return response
+
+    def _moved_back(self, current: Row, options: Options, is_token: bool) -> str:
+        if is_token:
+            raise InvalidArgument(f"poller {quoted(self.key)} holds a token, which has no distance; give a version")
+        window = Window(replace(options, lookback=self.by), "by")
+        stored = stored_cursor(self.key, current, window.reading)
+        window.check(stored)
+        return window.rewound(stored).text
+
+    def _compare(self, response: pb.RewindResponse, current: Row | None, reading: Reading) -> str:
+        """Notes how the new value stands to the old, and returns its kind if that stays."""
+        kind, stored = "", None
+        with contextlib.suppress(CursorMismatch):
+            stored = current and stored_cursor(self.key, current, reading)
+        try:
+            given = reading.stored(response.value_json, stored.kind if stored else "")
+            if stored and given.kind == stored.kind:
+                kind, response.moves_forward = stored.kind, given.position > stored.position
+        except InvalidArgument:
+            if not self.version:  # Whatever the key once held, it may hold again.
+                raise
+        response.changes_kind = bool(stored and not kind)
+        return kind
 
     def _past_value(self, draft: Draft, current: Row | None) -> str:
         if current and current.version == self.version:  # It may be older than history reaches.
@@ -106,20 +140,6 @@ class Rewind(Operation):
             f"the history of key {quoted(self.key)} has no value at version {self.version}; "
             "`statewell history` shows those that it has"
         )
-
-    def _stored(self, current: Row | None) -> Cursor | None:
-        try:
-            return stored_cursor(self.key, current) if current else None
-        except CursorMismatch:
-            return None
-
-    def _given(self, value: str, like: str) -> Cursor | None:
-        try:
-            return cursors.parse(value, like)
-        except InvalidArgument:
-            if self.version:  # Whatever the key once held, it may hold again.
-                return None
-            raise
 
 
 class Purge(Operation):

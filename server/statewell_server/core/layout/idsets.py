@@ -1,4 +1,4 @@
-"""How sets of ids are stored: dedupe sets, and the items that a poller has handled.
+"""How sets of ids are stored: dedupe sets, the items that a poller has handled, and the records that a diff knows.
 
 Each id is a row whose version is its number in the set. The set's head keeps a floor, and an id at or
 below it is gone. So eviction and deletion only raise the floor, and leave a chore for the sweeper.
@@ -7,7 +7,9 @@ below it is gone. So eviction and deletion only raise the floor, and leave a cho
 from __future__ import annotations
 
 import msgspec
+from msgspec.structs import replace
 
+from statewell._contract.cursors import Cursor
 from statewell._contract.limits import DEFAULT_SET_SIZE
 from statewell_server.core import names
 from statewell_server.core.draft import Draft
@@ -15,7 +17,7 @@ from statewell_server.core.rows import Row
 
 WALK_STEP_ROWS = 1000
 
-_ID_SPACES = {names.SET: names.SET_ID, names.POLL: names.POLL_ID}
+_ID_SPACES = {names.SET: names.SET_ID, names.POLL: names.POLL_ID, names.DIFF: names.DIFF_ID}
 
 
 class Head(msgspec.Struct, omit_defaults=True):
@@ -31,13 +33,18 @@ class Head(msgspec.Struct, omit_defaults=True):
     """Of a poller: ids whose cursor is below this one may go."""
     kind: str = ""
     """The kind of `since`."""
+    timezone: str = ""
+    by_lead: bool = False
+    """Whether only the first part of `since` counts."""
+    abandoned: bool = False
+    """Of a poller that has been deleted: all its ids may go."""
 
 
 _decode = msgspec.json.Decoder(Head).decode
 
 
 class IdSet:
-    """The set whose head is the row `name`: names.SET or names.POLL, and then its key."""
+    """The set whose head is the row `name`: names.SET, names.POLL or names.DIFF, and then its key."""
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -63,9 +70,23 @@ class IdSet:
     def keep_all(self, draft: Draft) -> None:
         """Stops the sweeper from dropping a poller's ids until its next run has said how far back it looks."""
         head = self.head(draft)
-        if head.since:
-            head.since = head.kind = ""
-            self.save(draft, head)
+        if head.since or head.abandoned:
+            self.save(draft, replace(head, since="", kind="", abandoned=False))
+
+    def trim(self, draft: Draft, since: Cursor, timezone: str = "", *, by_lead: bool = False) -> bool:
+        """Lets the sweeper drop a poller's ids whose cursor is below `since`, and tells whether that is news."""
+        head = self.head(draft)
+        new = replace(head, since=since.text, kind=since.kind, timezone=timezone, by_lead=by_lead, abandoned=False)
+        if new != head:
+            self.save(draft, new)
+        return new != head
+
+    def abandon(self, draft: Draft) -> None:
+        """Has the sweeper drop all of a poller's ids, unless the poller runs again first."""
+        head = self.head(draft)
+        if head.count > head.floor and not head.abandoned:
+            self.save(draft, replace(head, abandoned=True))
+            self.send_sweeper(draft)
 
     def send_sweeper(self, draft: Draft, after_id: str = "", due: int = 0) -> None:
         # The sweeper looks for rows past their time, so a chore is born that way.

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from statewell._contract import cursors, json_text
-from statewell._contract.cursors import ANY_TEXT, TEXT, Cursor
-from statewell._contract.limits import check_name
+from statewell._contract.cursors import ANY_TEXT, NATURAL, Cursor, Reading
+from statewell._contract.limits import POLL_SCOPE, check_name
 from statewell.errors import CursorMismatch, InvalidArgument, quoted
 from statewell.v1 import state_pb2 as pb
 from statewell_server.core.draft import Draft
@@ -12,47 +14,46 @@ from statewell_server.core.layout import value_rows
 from statewell_server.core.operation import Operation, micros
 from statewell_server.core.rows import Row
 
-
-def is_any_text(order: int) -> bool:
-    if order not in (pb.ORDER_UNSPECIFIED, pb.ORDER_TEXT):
-        raise InvalidArgument(f"order {order} is unknown to this server")
-    return order == pb.ORDER_TEXT
+_ORDERS: dict[int, str] = {pb.ORDER_UNSPECIFIED: "", pb.ORDER_TEXT: ANY_TEXT, pb.ORDER_NATURAL: NATURAL}
 
 
-def stored_cursor(key: str, current: Row, *, any_text: bool = False) -> Cursor:
-    """A key's value, in the kind that its first `advance` fixed. Text may still be widened to any text."""
-    kind = value_rows.meta(current).kind
+def order_of(order: int, part_orders: Sequence[int] = ()) -> str | tuple[str, ...]:
+    """A request's order, as a Reading takes it."""
+    if (order == pb.ORDER_BY_PART) != bool(part_orders):
+        raise InvalidArgument("ORDER_BY_PART and part_orders go together; give both or neither")
+    for each in part_orders or [order]:
+        if each not in _ORDERS:
+            raise InvalidArgument(f"order {each} is unknown to this server")
+    return tuple(_ORDERS[each] for each in part_orders) or _ORDERS[order]
+
+
+def stored_cursor(key: str, current: Row, reading: Reading) -> Cursor:
+    """A key's value, in the kind that its first `advance` fixed."""
     try:
-        if any_text and not kind:
-            return cursors.parse(current.value, any_text=True)
-        return cursors.parse(current.value, _widened(kind) if any_text else kind)
-    except InvalidArgument:
+        return reading.stored(current.value, value_rows.meta(current).kind)
+    except InvalidArgument as error:
         raise CursorMismatch(
-            f"key {quoted(key)} holds a value that is not a cursor; give it one with `statewell set`"
+            f"key {quoted(key)} holds a value that is not a cursor; give it one with `statewell set` ({error})"
         ) from None
-
-
-def _widened(kind: str) -> str:
-    return ",".join(ANY_TEXT if part == TEXT else part for part in cursors.part_kinds(kind))
 
 
 class Advance(Operation):
     def __init__(self, request: pb.StateAdvance) -> None:
         self.key = check_name("key", request.key)
-        self.value = json_text.check(request.value_json)
+        self.value = cursors.check(json_text.check(request.value_json))
         self.ttl = micros(request.ttl)
-        self.any_text = is_any_text(request.order)
+        # Only the first release's pollers advance under their lease, and they must read what they store.
+        self.reading = Reading(order_of(request.order, request.part_orders), released=request.fence.scope == POLL_SCOPE)
         self.names = value_rows.names_to_write(self.key)
-        cursors.parse(self.value, any_text=True)  # What is no cursor in any order is refused at once.
 
     def apply(self, draft: Draft) -> pb.AdvanceResponse:
         if current := value_rows.get(draft, self.key):
-            stored = stored_cursor(self.key, current, any_text=self.any_text)
-            given = cursors.parse_beside(self.value, stored, self.key, any_text=self.any_text)
-            if given.position <= stored.position:
+            stored = stored_cursor(self.key, current, self.reading)
+            given = self.reading.beside(self.value, stored, self.key)
+            if not cursors.is_after(given, stored):
                 value_rows.amend(draft, self.key, current, draft.expiry(self.ttl) or current.expires_at, stored.kind)
                 return pb.AdvanceResponse(value_json=current.value, version=current.version)
         else:
-            given = cursors.parse(self.value, any_text=self.any_text)
+            given = self.reading.parse(self.value)
         version = value_rows.put(draft, self.key, self.value, draft.expiry(self.ttl), given.kind)
         return pb.AdvanceResponse(value_json=self.value, version=version, advanced=True)

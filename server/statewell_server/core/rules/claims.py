@@ -23,7 +23,9 @@ DONE = 0
 
 class _OnClaim(Operation):
     def __init__(self, key: str, id_: str) -> None:
-        self.name = names.pair(names.CLAIM, check_name("key", key), check_name("id", id_, MAX_ID_BYTES))
+        self.name = names.pair(
+            names.CLAIM, check_name("key", key), names.shortened(check_name("id", id_, MAX_ID_BYTES))
+        )
         self.names = [self.name]
 
     def __str__(self) -> str:

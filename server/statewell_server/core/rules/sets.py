@@ -20,7 +20,7 @@ class OnIds(Operation):
         check_ids(ids := list(ids))
         self.set = IdSet(space + check_name("key", key))
         prefix = self.set.prefix
-        self.id_names = [prefix + id_ for id_ in ids]
+        self.id_names = [prefix + names.shortened(id_) for id_ in ids]
         self.names = [self.set.name, *self.id_names]
 
 

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from statewell._contract import cursors
-from statewell._contract.cursors import Cursor
+from statewell._contract import instants
+from statewell._contract.cursors import Reading
 from statewell.errors import InvalidArgument
 from statewell_server.core import names
 from statewell_server.core.draft import Draft
-from statewell_server.core.layout.idsets import WALK_STEP_ROWS, IdSet
+from statewell_server.core.layout.idsets import WALK_STEP_ROWS, Head, IdSet
 from statewell_server.core.operation import Operation
 from statewell_server.core.tallies import Tally
 
@@ -45,9 +45,9 @@ class Walk(Operation):
         if self.chore not in draft.expired:  # Another replica has done it.
             return 0
         head = self.set.head(draft)
-        since = cursors.parse(head.since, head.kind) if head.since else None
+        is_stale = _staleness(head)
         rows, last = draft.scan(self.scans[0])
-        gone = [(name, row) for name, row in rows if row.version <= head.floor or _is_below(row.value, since)]
+        gone = [(name, row) for name, row in rows if row.version <= head.floor or is_stale(row.value)]
         for name, _ in gone:
             draft.put(name, None)
         draft.count(Tally.EVICTED_IDS, amount=sum(head.cleared < row.version <= head.floor for _, row in gone))
@@ -56,12 +56,20 @@ class Walk(Operation):
         return len(gone)
 
 
-def _is_below(text: str, since: Cursor | None) -> bool:
-    if since is None:
-        return False
-    try:
-        cursor = cursors.parse(text, since.kind)
-    except InvalidArgument:
-        return True
-    # After the cursor has been set to another kind, the old ids can never match again.
-    return cursor.kind != since.kind or cursor.position < since.position
+def _staleness(head: Head) -> Callable[[str], bool]:
+    """Tells by its cursor whether a poller's id may go."""
+    if head.abandoned or not head.since:
+        return lambda _: head.abandoned
+    reading = Reading(zone=instants.zone_named(head.timezone))
+    since = reading.stored(head.since, head.kind)
+    bound = since.position[:1] if head.by_lead else since.position
+
+    def is_stale(text: str) -> bool:
+        try:
+            cursor = reading.stored(text, since.kind)
+        except InvalidArgument:
+            return True
+        # After the cursor has been set to another kind, the old ids can never match again.
+        return cursor.kind != since.kind or cursor.position[: len(bound)] < bound
+
+    return is_stale

@@ -12,6 +12,7 @@ from statewell_server.core import names
 from statewell_server.core.draft import Draft
 from statewell_server.core.layout import value_rows
 from statewell_server.core.layout.idsets import IdSet
+from statewell_server.core.layout.poller_rows import PollerRows
 from statewell_server.core.operation import Operation, Query, micros, page_size, timestamp, within_a_page
 
 _INTEGER = re.compile(r"\s*-?[0-9]+\s*")
@@ -64,14 +65,15 @@ class Delete(Operation):
         self.key = check_name("key", request.key)
         self.expected_version = _expected_version(request)
         self.set = IdSet(names.SET + self.key)
-        self.names = [names.VALUE + self.key, self.set.name]
+        self.poller = PollerRows(self.key)
+        self.names = [names.VALUE + self.key, self.set.name, self.poller.own, self.poller.handled.name]
 
     def apply(self, draft: Draft) -> pb.DeleteResponse:
         current = value_rows.get(draft, self.key)
         value_rows.expect_version(self.key, current, self.expected_version)
         if current:
             value_rows.remove(draft, self.key, current)
-        return pb.DeleteResponse(deleted=self.set.clear(draft) or current is not None)
+        return pb.DeleteResponse(deleted=self.set.clear(draft) | self.poller.drop(draft) | (current is not None))
 
 
 class Increment(Operation):

@@ -75,6 +75,7 @@ class Open(Operation):
             extract_from=start,
             extract_to=end,
             since=self.start_up.since(document),
+            lookback=self.request.lookback,
             sdk_keys=lifecycle.DEFAULTS[self.start_up.direction],
         )
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from statewell._contract import events, json_text
+from statewell._contract import durations, events, json_text
 from statewell._contract.events import Direction, EventType
 from statewell._contract.limits import INT64, check_integer, check_name
 from statewell.errors import InvalidArgument, quoted
@@ -41,6 +41,7 @@ class StartUp:
         self.direction: Direction = "loading" if self.mode == "LOADING" else "extraction"
         initial = Document.checked(request.initial_state_json or "{}", "initial state")
         self.default = initial.edited(DEFAULTS[self.direction])
+        self.lookback = durations.nanoseconds(request.lookback or "0s", "lookback", zero=True)
         self.files = _files(request.files_json) if request.files_json else None
         for key in request.reset_each_sync:
             if key in DEFAULTS[self.direction]:
@@ -91,7 +92,11 @@ class StartUp:
         if reset and own:
             return own
         succeeded = document.string(SUCCEEDED) if self.mode == "INCREMENTAL" and not reset else ""
-        return document.string(PENDING[0]) or succeeded or own or _BEGINNING
+        since = document.string(PENDING[0]) or succeeded or own or _BEGINNING
+        if not (succeeded and self.lookback) or (at := windows.instant_if_any(since)) is None:
+            return since
+        floor = windows.instant_if_any(own) or 0
+        return windows.spelled(max(at - self.lookback, min(at, floor)))
 
 
 def committed(document: Document, start: str, end: str) -> Document | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from datetime import timedelta
 
-from statewell._contract import cursors, durations
+from statewell._contract import durations, instants
 from statewell.errors import InvalidArgument, quoted
 from statewell.v1 import adapter_state_pb2 as pb
 from statewell_server.core.syncs.documents import Document
@@ -23,21 +23,21 @@ _TYPES = (
 def spelled(nanos: int) -> str:
     """As Airdrop writes times: in UTC, floored to milliseconds."""
     try:
-        time = cursors.EPOCH + timedelta(milliseconds=nanos // 10**6)
+        time = instants.EPOCH + timedelta(milliseconds=nanos // 10**6)
     except OverflowError:
         raise InvalidArgument("a time value lies outside the years 1 to 9999") from None
     return time.isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
 def instant(text: str, what: str) -> int:
-    if (nanos := cursors.parse_instant(text)) is None:
+    if (nanos := instants.parse(text)) is None:
         raise InvalidArgument(f'{what} {quoted(text)} is not an instant; write it as in "2024-03-01T00:00:00Z"')
     return nanos
 
 
 def instant_if_any(text: str) -> int | None:
     try:
-        return cursors.parse_instant(text)
+        return instants.parse(text)
     except InvalidArgument:
         return None
 

@@ -10,7 +10,7 @@ import msgspec
 
 from statewell_server.core.names import ORIGIN
 
-FORMAT = 1
+FORMAT = 2
 
 Words = tuple[str | bytes | int, ...]
 

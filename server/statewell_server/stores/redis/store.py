@@ -11,7 +11,7 @@ from statewell._contract.limits import MAX_MESSAGE_BYTES
 from statewell_server.core.rows import Commit, Snapshot, Wanted
 from statewell_server.stores import base
 from statewell_server.stores.base import LockBusy, PoolUse, Rounds, StoreError, StoreMisconfigured, Usage
-from statewell_server.stores.redis.commands import FORMAT, Keys, Script, plain
+from statewell_server.stores.redis.commands import FORMAT, Keys, Script
 from statewell_server.stores.redis.node import UnfitServer
 from statewell_server.stores.redis.registry import Registry
 from statewell_server.stores.redis.rounds import RedisRounds
@@ -19,6 +19,7 @@ from statewell_server.stores.redis.router import Router
 from statewell_server.stores.redis.url import parse
 
 _LOCK, _UNLOCK, _USAGE = Script("lock"), Script("unlock"), Script("usage")
+_RAISE_FORMAT = Script("format")
 _LOCK_HOLD_MS = 2000  # How long a replica that froze with the lock keeps the others out.
 _LOCK_QUEUE_MS = 200  # How long a waiter that has stopped asking keeps its place.
 _LOCK_WAIT_SECONDS = 1
@@ -38,9 +39,7 @@ class RedisStore:
     def open(self) -> None:
         try:
             self._router.open()
-            # A full Redis refuses even a write that would change nothing.
-            if not (found := self._router.run_one(plain("GET", self._keys.format))):
-                found = self._router.run_one(plain("SET", self._keys.format, FORMAT, "NX", "GET")) or str(FORMAT)
+            found = self._router.run_one(_RAISE_FORMAT(self._keys.format, format=FORMAT)) or str(FORMAT)
         except UnfitServer as error:
             raise StoreMisconfigured(str(error)) from None
         if not found.isdecimal():

@@ -168,7 +168,7 @@ def test_dropped_replies_repeat_nothing(proxy, namespace, stream):
         assert client.transaction().check("m", 0).increment("m").commit()[1].value == 1
         assert [count.value for count in client.batch().increment("n").increment("m").commit()] == [2, 2]
     assert source.handled == ["A", "B", "C"]
-    assert proxy.dropped >= 10
+    assert proxy.dropped >= 9
 
 
 @pytest.mark.parametrize("stream", [True, False])

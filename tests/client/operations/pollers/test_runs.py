@@ -173,7 +173,7 @@ def test_200_000_ties_go_through_a_group_at_a_time(statewell_server):
     source = Source(statewell_server.client(stream=False), id=lambda order: order.number, cursor=lambda order: A[1])
     assert source.poll(fetch=fetch, handle=lambda order: None, flush_every=1000) == Polled(200_000, 0, A[1])
     assert most_alive <= 1001
-    assert 400 <= metric(statewell_server, "grpc_server_started_total") < 450
+    assert 200 <= metric(statewell_server, "grpc_server_started_total") < 225
     assert source.poll(Order(0), Order(199_999), Order(200_000), handle=lambda order: None) == Polled(1, 2, A[1])
 
 

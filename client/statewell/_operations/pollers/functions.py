@@ -1,0 +1,41 @@
+"""The user's functions, and the options that only the client needs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from statewell._contract.limits import MAX_IDS, check_integer
+from statewell._session.callbacks import check_callback
+from statewell._session.session import Session
+from statewell.errors import InvalidArgument
+
+Callback = Callable[..., Any]
+
+
+@dataclass
+class Functions:
+    fetch: Callback
+    handle: Callback | None
+    handle_batch: Callback | None
+    on_error: Callback | None
+    on_progress: Callback | None
+    flush_every: int
+    item_type: Any
+    id: Callback | None
+    cursor: Callback | None = None
+    fingerprint: Callback | None = None
+    argument: Callable[[str], Any] | None = None
+    """What `fetch` is given first, if anything, from the server's `since_json`."""
+    resumes: bool = True
+    """Whether `fetch` gets its token as `resume`."""
+
+    def check(self, session: Session) -> None:
+        check_callback(session, "fetch", self.fetch, may_yield=True)
+        if (self.handle is None) == (self.handle_batch is None):
+            raise InvalidArgument("give either handle or handle_batch")
+        for what in ("handle", "handle_batch", "id", "cursor", "fingerprint", "on_error", "on_progress"):
+            if (callback := getattr(self, what)) is not None:
+                check_callback(session, what, callback)
+        self.flush_every = min(check_integer("flush_every", self.flush_every, 1), MAX_IDS)

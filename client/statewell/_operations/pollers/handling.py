@@ -1,0 +1,119 @@
+"""Doing the work that the server gives, and noting what became of it."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from statewell._contract import ids
+from statewell._operations import typed
+from statewell._operations.leases import Lease
+from statewell._operations.pollers.functions import Functions
+from statewell._operations.pollers.signals import RetryLater
+from statewell._operations.pollers.source import Held
+from statewell._transport.runtimes import NeedsAsyncio, Runtime
+from statewell.errors import InvalidArgument, LeaseLost, from_proto, quoted
+from statewell.results import Difference
+from statewell.v1 import pollers_pb2 as pb
+
+_MAX_MESSAGE_LENGTH = 4000
+
+
+class _Task(NamedTuple):
+    given: Any
+    """To the handler, or to `on_error`."""
+    problem: Exception | None
+
+
+def run_error(error: BaseException) -> pb.RunError:
+    try:
+        message = str(error)[:_MAX_MESSAGE_LENGTH].encode(errors="backslashreplace").decode()
+    except Exception:
+        message = ""
+    return pb.RunError(type=type(error).__name__, message=message)
+
+
+class Handler:
+    def __init__(self, runtime: Runtime, functions: Functions, lease: Lease, *, stores: bool) -> None:
+        """`stores` says that items which fail are stored."""
+        self._runtime, self._functions, self._lease, self._stores = runtime, functions, lease, stores
+
+    async def perform(self, work: pb.Work, held: Held, report: pb.Report) -> Exception | None:
+        """Does tasks until one fails that is to be stored, and returns its error. `report` is kept true throughout."""
+        tasks = self._tasks(work, held)
+        size = full = self._functions.flush_every if self._functions.handle_batch else 1
+        while (first := report.done) < len(tasks):
+            batch = self._usable(tasks[first : first + size])
+            error = await self._handle(batch) if batch else tasks[first].problem
+            if error is None:
+                report.done += len(batch)
+            elif not (self._stores or self._functions.on_error):
+                raise error
+            elif len(batch) > 1:
+                size = len(batch) // 2
+            elif not await self._lets_go_on(tasks[first].given, error):
+                raise error
+            elif self._stores:
+                report.failure.CopyFrom(self._failure(error, held, work.indexes[first] if work.indexes else None))
+                return error
+            else:
+                report.passed.append(first)
+                report.done, size = first + 1, full
+        return None
+
+    def _tasks(self, work: pb.Work, held: Held) -> list[_Task]:
+        if work.stored:
+            return [self._stored(each, work.kinds[at] if work.kinds else "") for at, each in enumerate(work.stored)]
+        problems = {each.index: from_proto(each.error) for each in work.unusable} | held.problems
+        tasks = [_Task(held.items[index], problems.get(index)) for index in work.indexes]
+        for at, (kind, index) in enumerate(zip(work.kinds, work.indexes, strict=False)):
+            if index not in problems:
+                tasks[at] = _Task(_difference(kind, held.group.ids_json[index], held.items[index]), None)
+        return tasks
+
+    def _stored(self, stored: pb.Work.Stored, kind: str) -> _Task:
+        text, problem = stored.item_json, None
+        try:
+            item = typed.decode(text, self._functions.item_type, "the stored item") if text else None
+        except InvalidArgument as error:
+            item, problem = typed.decode(text, None, "the stored item"), error
+        return _Task(_difference(kind, stored.id_json, item) if kind else item, problem)
+
+    @staticmethod
+    def _usable(tasks: list[_Task]) -> list[Any]:
+        """Up to the first that is not."""
+        count = next((at for at, task in enumerate(tasks) if task.problem), len(tasks))
+        return [task.given for task in tasks[:count]]
+
+    async def _handle(self, batch: list[Any]) -> Exception | None:
+        if self._lease.lost:
+            raise LeaseLost(f"poller {quoted(self._lease.name)} lost its lease; the next run carries on from here")
+        handle, handle_batch = self._functions.handle, self._functions.handle_batch
+        try:
+            if handle_batch:
+                await self._runtime.resolve(handle_batch(batch.copy()))
+            elif handle:
+                await self._runtime.resolve(handle(batch[0]))
+        except (NeedsAsyncio, RetryLater):
+            raise
+        except Exception as error:
+            return error
+        return None
+
+    async def _lets_go_on(self, given: Any, error: Exception) -> bool:
+        on_error = self._functions.on_error
+        return on_error is None or await self._runtime.resolve(on_error(given, error)) is not False
+
+    def _failure(self, error: Exception, held: Held, index: int | None) -> pb.Report.Failure:
+        failure = pb.Report.Failure(error=run_error(error))
+        if index is not None:
+            try:
+                failure.item_json = typed.encode(held.items[index], "the item")
+            except InvalidArgument as unfit:
+                error.add_note(f"the run ends here, since {unfit}")
+                raise error from None
+            failure.id_json = held.group.ids_json[index]
+        return failure
+
+
+def _difference(kind: Any, id_json: str, item: Any) -> Difference[Any]:
+    return Difference(kind, ids.decode(id_json), item)

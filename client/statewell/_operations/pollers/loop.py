@@ -1,0 +1,196 @@
+"""One run, as PollerService describes it."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import warnings
+from typing import Any
+
+from statewell._contract import json_text
+from statewell._contract.durations import Duration
+from statewell._operations.leases import Lease, granted
+from statewell._operations.pollers.functions import Functions
+from statewell._operations.pollers.handling import Handler, run_error
+from statewell._operations.pollers.signals import RetryLater, StartOver
+from statewell._operations.pollers.source import Held, Source
+from statewell._session.callbacks import record_work
+from statewell._session.session import Session
+from statewell.errors import StatewellError, Unavailable, from_proto
+from statewell.results import Polled
+from statewell.v1 import pollers_pb2 as pb
+
+_LAST_TRY_SECONDS = 5
+
+
+async def run(
+    session: Session,
+    request: pb.StartRequest,
+    functions: Functions,
+    wait: Duration | float | None,
+    namespace: str | None,
+) -> Polled:
+    functions.check(session)
+
+    async def attempt() -> tuple[pb.StartResponse, Lease | None]:
+        asked_at = session.keeper.now()
+        started = await session.send(request, namespace)
+        if not started.HasField("lease"):
+            return started, None
+        return started, await granted(session, started.lease, request.hold, asked_at)
+
+    started, lease = await session.when_free(attempt, wait)
+    if not lease:
+        return _polled(started.result)
+    try:
+        return _polled(await _Loop(session, functions, lease, started, stores=bool(request.max_attempts)).run())
+    finally:
+        lease._renewal.stop()
+
+
+def _polled(result: pb.RunResult) -> Polled:
+    counts = result.counts
+    return Polled(
+        counts.handled,
+        counts.repeats + counts.too_old + counts.failed,
+        json_text.decode(result.cursor_json or "null"),
+        result.done,
+        result.resume_after if result.HasField("resume_after") else None,
+        counts.repeats,
+        counts.too_old,
+        counts.failed,
+    )
+
+
+class _Stop(Exception):
+    """The server has said that the run is to end here."""
+
+
+class _Loop:
+    def __init__(
+        self, session: Session, functions: Functions, lease: Lease, started: pb.StartResponse, *, stores: bool
+    ) -> None:
+        self._session, self._functions, self._lease, self._started = session, functions, lease, started
+        self._stores = stores
+        self._handler = Handler(session.runtime, functions, lease, stores=stores)
+        self._report = pb.Report()
+        """What the server has not been told yet."""
+
+    async def run(self) -> pb.RunResult:
+        try:
+            try:
+                await self._settle(self._started.work, Held())
+                return await self._scan(self._started.place)
+            except _Stop:
+                ending = pb.FinishRequest()
+            except RetryLater as later:
+                ending = pb.FinishRequest(retry_after=f"{later.after:.6f}s")
+            finished: pb.FinishResponse = await self._send(ending)
+            return finished.result
+        except BaseException as error:
+            await self._fail(error)
+            raise
+
+    async def _scan(self, place: pb.Place) -> pb.RunResult:
+        while True:
+            if not isinstance(outcome := await self._read(place), StartOver):
+                return outcome
+            answer = await self._send(pb.StepRequest(start_over=True))
+            self._heed(answer.work, outcome)
+            place = answer.place
+
+    async def _read(self, place: pb.Place) -> pb.RunResult | StartOver:
+        functions, runtime = self._functions, self._session.runtime
+        first = [functions.argument(place.since_json)] if functions.argument else []
+        resume = {"resume": json_text.decode(place.resume_json)} if place.resume_json else {}
+        try:
+            items = await runtime.resolve(functions.fetch(*first, **resume))
+        except StartOver as signal:
+            return signal
+        source = Source(runtime, functions, place, items, stores=self._stores)
+        try:
+            while True:
+                held = Held()
+                try:
+                    more = await source.fill(held)
+                except Exception as error:
+                    # What arrived before the source failed is as good as any, and may be all that ever does.
+                    with contextlib.suppress(_Stop):
+                        if held.items:
+                            await self._step(held)
+                    if isinstance(error, StartOver):
+                        return error
+                    raise
+                if not more:
+                    return await self._end(held)
+                await self._step(held)
+        finally:
+            await source.close()
+
+    async def _step(self, held: Held) -> None:
+        await self._settle((await self._send(pb.StepRequest(group=held.group))).work, held)
+
+    async def _settle(self, work: pb.Work, held: Held) -> None:
+        """Does all that the server asks for before the next group."""
+        self._heed(work)
+        while (cause := await self._perform(work, held)) or work.report_now:
+            work, held = (await self._send(pb.StepRequest())).work, held if cause else Held()
+            self._heed(work, cause)
+
+    async def _end(self, held: Held) -> pb.RunResult:
+        request, cause = pb.FinishRequest(ended=True, group=held.group), None
+        while True:
+            answer: pb.FinishResponse = await self._send(request)
+            self._heed(answer.work, cause)
+            if answer.HasField("result"):
+                if held.items:
+                    await self._show_progress(answer.result.counts)
+                return answer.result
+            request, cause = pb.FinishRequest(ended=True), await self._perform(answer.work, held)
+            held = held if cause else Held()
+
+    def _heed(self, work: pb.Work, cause: Exception | None = None) -> None:
+        if work.warning:
+            warnings.warn(work.warning, stacklevel=1)
+        if work.HasField("error"):
+            if not cause:
+                raise from_proto(work.error)
+            cause.add_note(work.error.message)
+            raise cause
+        if work.stop:
+            raise _Stop
+
+    async def _perform(self, work: pb.Work, held: Held) -> Exception | None:
+        report = self._report = pb.Report(number=work.number)
+        cause = await self._handler.perform(work, held, report)
+        if not cause and (held.items or report.done):
+            work.counts.handled += report.done - len(report.passed)
+            work.counts.failed += len(report.passed)
+            await self._show_progress(work.counts)
+        return cause
+
+    async def _show_progress(self, counts: pb.RunCounts) -> None:
+        if on_progress := self._functions.on_progress:
+            so_far = pb.RunResult(counts=counts, cursor_json=self._started.cursor_json)
+            await self._session.runtime.resolve(on_progress(_polled(so_far)))
+
+    async def _send(self, request: pb.StepRequest | pb.FinishRequest, session: Session | None = None) -> Any:
+        request.lease.CopyFrom(self._started.lease)
+        request.report.CopyFrom(self._report)
+        answer = await record_work(session or self._session, request, request.lease.namespace)
+        self._report = pb.Report()
+        return answer
+
+    async def _fail(self, error: BaseException) -> None:
+        """Failing to is no error: the lease lapses by itself, and the caller has a better one to raise."""
+        if self._lease._renewal.inherited:
+            return
+        session = self._session
+        if isinstance(error, Unavailable):
+            session = dataclasses.replace(session, timeout=min(session.timeout, _LAST_TRY_SECONDS))
+        self._report.ClearField("failure")  # It may be what the server refused.
+        try:
+            await self._send(pb.FinishRequest(error=run_error(error)), session)
+        except StatewellError as failure:
+            if handled := self._report.done - len(self._report.passed):
+                error.add_note(f"the next run may repeat the last {handled:,} handled: {failure}")

@@ -1,0 +1,37 @@
+"""What a source and a handler can tell the run."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+from statewell._contract import durations
+from statewell._contract.durations import Duration
+
+
+@dataclass(frozen=True)
+class Resume:
+    """A checkpoint, for `fetch` to yield: once all before it is handled, `token` is saved. None saves nothing."""
+
+    token: Any
+
+
+class StartOver(Exception):
+    """For `fetch` to raise when the source refuses its token. It is then called again without one, once in a run."""
+
+
+class RetryLater(Exception):
+    """For `fetch` or a handler to raise: the run ends without an error, and none starts for `after`.
+
+    That is a duration, or seconds, which may be the digits of a Retry-After header.
+    """
+
+    def __init__(self, after: Duration | float) -> None:
+        super().__init__(after)
+        if isinstance(after, timedelta):
+            after = after.total_seconds()
+        elif isinstance(after, str) and after.strip().isdecimal():
+            after = int(after)
+        # A time that was worked out from the source's clock may have passed already.
+        self.after = durations.seconds(max(after, 0) if isinstance(after, int | float) else after, "after", zero=True)

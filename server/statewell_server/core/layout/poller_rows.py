@@ -1,0 +1,139 @@
+"""How a poller is stored. Times are in microseconds since the epoch, or 0 for never.
+
+Its own row holds what a status needs, and stays small. Its open scan and run, its past runs, its failed items and
+what it has handled are in rows beside that, and its cursor or token is the value under its name.
+"""
+
+from __future__ import annotations
+
+from typing import Literal, TypeVar
+
+import msgspec
+from msgspec import Struct, field
+
+from statewell._contract.limits import POLL_SCOPE
+from statewell_server.core import names
+from statewell_server.core.draft import Draft
+from statewell_server.core.layout import lease_rows, value_rows
+from statewell_server.core.layout.failed_rows import FailedItems
+from statewell_server.core.layout.idsets import IdSet
+from statewell_server.core.layout.known_rows import KnownRecords
+from statewell_server.core.rows import Row
+
+T = TypeVar("T")
+
+Call = Literal["poll", "follow", "diff"]
+Outcome = Literal["running", "done", "unfinished", "failed", "died"]
+
+_RUNS_KEPT = 20
+
+
+class Counts(Struct, omit_defaults=True):
+    handled: int = 0
+    repeats: int = 0
+    too_old: int = 0
+    failed: int = 0
+
+
+class RunRecord(Struct, omit_defaults=True):
+    token: int
+    holder: str
+    started_at: int
+    stepped_at: int
+    """Its last step, which for a run that is over is its end."""
+    outcome: Outcome = "running"
+    counts: Counts = field(default_factory=Counts)
+    error: str = ""
+
+
+class Poller(Struct, omit_defaults=True):
+    call: Call = "poll"
+    unit: str = ""
+    timezone: str = ""
+    every: int = 0
+    new_option: str = ""
+    """An option of its last run that the first release does not have."""
+    floor: str = ""
+    """The `start` that created the cursor."""
+    warned: bool = False
+    scanned: bool = False
+    """Whether a scan has ever ended."""
+    known: int = 0
+    """How many records a diff knows."""
+    paused: bool = False
+    waits_until: int = 0
+    behind: bool = False
+    """Whether a run has left the scan unfinished."""
+    stalls: int = 0
+    """How many runs in a row have fetched items, and ended unfinished no further on."""
+    run: RunRecord | None = None
+    """The run that has started and not finished. Without its lease, it has died."""
+    last_started_at: int = 0
+    last_success_at: int = 0
+    failing_since: int = 0
+    last_error: str = ""
+    failed: int = 0
+    parked: int = 0
+    """Of those that have failed."""
+
+
+def decoded(row: Row | None, kind: type[T]) -> T | None:
+    return msgspec.json.decode(row.value, type=kind) if row else None
+
+
+def encoded(thing: object) -> Row:
+    return Row(msgspec.json.encode(thing).decode())
+
+
+class PollerRows:
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.own, self.progress, self._runs = names.POLLER + name, names.PROGRESS + name, names.RUNS + name
+        self.lease = lease_rows.name_of(POLL_SCOPE, name)
+        self.handled = IdSet(names.POLL + name)
+        self.known = KnownRecords(name)
+        self.failed = FailedItems(name)
+
+    @property
+    def names(self) -> list[str]:
+        """What most operations on a poller ask for."""
+        return [self.own, self.lease, self.handled.name, self.known.set.name, *value_rows.names_to_write(self.name)]
+
+    def find(self, draft: Draft) -> Poller | None:
+        """A copy, for the rule to alter and `save`."""
+        if poller := decoded(draft.get(self.own), Poller):
+            return poller
+        # Until it runs again, all there is of a poller that the first release stored is its cursor and its items.
+        head = self.handled.head(draft)
+        return Poller() if head.count and not head.abandoned and value_rows.get(draft, self.name) else None
+
+    def save(self, draft: Draft, poller: Poller) -> None:
+        draft.put(self.own, encoded(poller))
+
+    def runs(self, draft: Draft) -> list[RunRecord]:
+        """Those that are over, newest first."""
+        draft.need([self._runs])
+        return decoded(draft.get(self._runs), list[RunRecord]) or []
+
+    def save_runs(self, draft: Draft, runs: list[RunRecord]) -> None:
+        draft.put(self._runs, encoded(self.kept(runs)))
+
+    @staticmethod
+    def kept(runs: list[RunRecord]) -> list[RunRecord]:
+        return runs[:_RUNS_KEPT]
+
+    def discard_scan(self, draft: Draft, poller: Poller) -> None:
+        draft.put(self.progress, None)
+        poller.behind, poller.stalls = False, 0
+
+    def drop(self, draft: Draft) -> bool:
+        """Drops all but the cursor, leaves the handled items to the sweeper, and tells whether there was a poller."""
+        self.handled.abandon(draft)
+        if not draft.get(self.own):
+            return False
+        draft.need([self.known.set.name])
+        self.known.clear(draft)
+        self.failed.clear(draft)
+        for name in (self.own, self.progress, self._runs, self.lease):
+            draft.put(name, None)
+        return True

@@ -1,0 +1,58 @@
+"""A poller's failed items, with the counts that its status shows, and errors as they are kept."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+from statewell.v1 import pollers_pb2 as pb
+from statewell_server.core.draft import Draft
+from statewell_server.core.layout.failed_rows import Content, Failed
+from statewell_server.core.layout.poller_rows import Poller, PollerRows
+
+_MAX_TYPE_LENGTH = 100
+_MAX_MESSAGE_LENGTH = 500
+_MAX_SEARCHED_LENGTH = 4000
+# After the colon, digits that end the authority are a port.
+_PASSWORD = re.compile(r"(://[^\s/:@]*):(?!\d+[/?#])\S*@")
+# A path counts too, since HTTP libraries name one without its host.
+_QUERY = re.compile(r"""(/[^\s/?]*)\?\S*?(?=['")\]>,.:;]*(?:\s|$))""")
+
+
+def error_text(error: pb.RunError) -> str:
+    message = _QUERY.sub(r"\1", _PASSWORD.sub(r"\1@", error.message[:_MAX_SEARCHED_LENGTH]))
+    return ": ".join(filter(None, (error.type[:_MAX_TYPE_LENGTH], message[:_MAX_MESSAGE_LENGTH]))) or "an error"
+
+
+class Failures:
+    """Whoever changes any must save the poller."""
+
+    def __init__(self, draft: Draft, rows: PollerRows, poller: Poller) -> None:
+        self._draft, self._items, self._poller = draft, rows.failed, poller
+
+    def find(self, keys: Iterable[str]) -> dict[str, Failed]:
+        return self._items.find(self._draft, keys) if self._poller.failed else {}
+
+    def all(self) -> list[Failed]:
+        return self._items.all(self._draft) if self._poller.failed else []
+
+    def page(self, items: Iterable[Failed]) -> list[tuple[Failed, Content]]:
+        return self._items.page(self._draft, items)
+
+    def put(self, failed: Failed, content: Content | None = None) -> None:
+        """Adds an item, or replaces the one under its key. Without `content`, that one's stays."""
+        self._uncount(failed.key)
+        self._poller.failed += 1
+        self._poller.parked += failed.parked
+        self._items.put(self._draft, failed, content)
+
+    def remove(self, key: str) -> bool:
+        if found := self._uncount(key):
+            self._items.remove(self._draft, key)
+        return found
+
+    def _uncount(self, key: str) -> bool:
+        if old := self.find([key]).get(key):
+            self._poller.failed -= 1
+            self._poller.parked -= old.parked
+        return old is not None

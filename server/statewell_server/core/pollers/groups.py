@@ -1,0 +1,79 @@
+"""A group of items as a request carries it, and the digests that stand for its ids."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from decimal import Decimal
+from typing import Any
+
+from statewell._contract import ids, json_text
+from statewell._contract.cursors import Cursor, Natural
+from statewell._contract.limits import MAX_IDS, check_count
+from statewell.errors import InvalidArgument
+from statewell.v1 import pollers_pb2 as pb
+
+_FINGERPRINT = re.compile("[0-9A-Za-z]{0,64}")
+
+
+class Group:
+    """What is malformed fails the request. What is merely no id or no cursor fails only its item, later."""
+
+    def __init__(self, group: pb.Group) -> None:
+        self.ids, self.cursors = list(group.ids_json), list(group.cursors_json)
+        self.fingerprints = list(group.fingerprints)
+        check_count("items", len(self.ids), MAX_IDS)
+        for what, column in (("id", self.ids), ("cursor", self.cursors)):
+            for text in set(column):
+                json_text.check(text, what)
+        for fingerprint in self.fingerprints:
+            check_fingerprint(fingerprint)
+        self.resume = group.resume_json and json_text.check(group.resume_json, "the resume token")
+
+    def require(self, *, cursors: bool, fingerprints: bool) -> None:
+        for what, column, needed in (
+            ("cursors", self.cursors, cursors),
+            ("fingerprints", self.fingerprints, fingerprints),
+        ):
+            if len(column) != len(self.ids) * needed:
+                raise InvalidArgument(
+                    f"the group has {len(self.ids)} ids and {len(column)} {what}; "
+                    f"this run needs {'one for each' if needed else 'none'}"
+                )
+
+    def id(self, index: int) -> str:
+        """Raises InvalidArgument if the item has none."""
+        return ids.text_in(self.ids[index])
+
+    def fingerprint(self, index: int) -> str:
+        """Empty if the run takes none. Raises InvalidArgument if it does, and the item has none."""
+        if self.fingerprints and not self.fingerprints[index]:
+            raise InvalidArgument("it has no fingerprint")
+        return self.fingerprints[index] if self.fingerprints else ""
+
+
+def check_fingerprint(text: str) -> str:
+    if not _FINGERPRINT.fullmatch(text):
+        raise InvalidArgument("a fingerprint is not up to 64 letters and digits; send a digest in hex")
+    return text
+
+
+def key_of(id_json: str) -> str:
+    """The digest of an id that comes by itself."""
+    return digest(ids.text_in(json_text.check(id_json, "id")))
+
+
+def digest(*parts: Any) -> str:
+    """These digests name rows, and the first release's client makes the same for a pair."""
+    return hashlib.blake2b(ascii(list(parts)).encode(), digest_size=16).hexdigest()
+
+
+def pair_of(id_: str, cursor: Cursor) -> str:
+    """Stands for an id at a position, however the source spells that."""
+    return digest(id_, *map(_identity, cursor.position))
+
+
+def _identity(part: Any) -> Any:
+    if isinstance(part, Decimal):
+        return part.as_integer_ratio()
+    return part.text if isinstance(part, Natural) else part

@@ -1,0 +1,109 @@
+"""How a run ends, and what that and the clock make of its poller's status."""
+
+from __future__ import annotations
+
+from msgspec.structs import asdict, replace
+
+from statewell.errors import InvalidArgument, quoted
+from statewell.v1 import pollers_pb2 as pb
+from statewell_server.core.draft import Draft
+from statewell_server.core.layout import value_rows
+from statewell_server.core.layout.poller_rows import Outcome, Poller, PollerRows, RunRecord
+from statewell_server.core.operation import timestamp
+
+STATUSES = ("paused", "failing", "hung", "late", "parked", "behind", "running", "ok")
+
+_HUNG_MICROS = 15 * 60 * 10**6
+_STALLS_TO_FAIL = 3
+_DIED = "the run died, or lost its lease, before it finished"
+_STALLED = (
+    f"{_STALLS_TO_FAIL} runs in a row fetched items and got no further; "
+    "yield Resume(token) after each page, or give ascending=True if the source is sorted"
+)
+
+
+def require(draft: Draft, rows: PollerRows) -> Poller:
+    if poller := rows.find(draft):
+        return poller
+    raise InvalidArgument(f"there is no poller {quoted(rows.name)} in namespace {quoted(draft.namespace)}")
+
+
+def end_run(draft: Draft, rows: PollerRows, poller: Poller, outcome: Outcome, error: str = "") -> None:
+    """Whoever calls this, or the two below, must save the poller."""
+    if poller.run:
+        poller.run.stepped_at = draft.now
+        rows.save_runs(draft, [_conclude(poller, poller.run, outcome, error), *rows.runs(draft)])
+    draft.put(rows.lease, None)
+
+
+def bury_dead_run(draft: Draft, rows: PollerRows, poller: Poller) -> None:
+    if dead := _notice_death(draft, rows, poller):
+        rows.save_runs(draft, [dead, *rows.runs(draft)])
+
+
+def interrupt(draft: Draft, rows: PollerRows, poller: Poller) -> None:
+    """Ends any run in flight and discards the open scan, for an operator. It says nothing of the poller's health."""
+    bury_dead_run(draft, rows, poller)
+    if run := poller.run:
+        rows.save_runs(draft, [replace(run, outcome="unfinished", stepped_at=draft.now), *rows.runs(draft)])
+    poller.run = None
+    draft.put(rows.lease, None)
+    rows.discard_scan(draft, poller)
+
+
+def _notice_death(draft: Draft, rows: PollerRows, poller: Poller) -> RunRecord | None:
+    run, lease = poller.run, draft.get(rows.lease)
+    if not run or (lease and lease.version == run.token):
+        return None
+    poller.behind = True
+    return _conclude(poller, run, "died", _DIED)
+
+
+def _conclude(poller: Poller, run: RunRecord, outcome: Outcome, error: str) -> RunRecord:
+    poller.run = None
+    if failure := error or (_STALLED if poller.stalls >= _STALLS_TO_FAIL else ""):
+        poller.last_error, poller.failing_since = failure, poller.failing_since or run.stepped_at
+    else:
+        poller.last_success_at, poller.failing_since = run.stepped_at, 0
+    return replace(run, outcome=outcome, error=error)
+
+
+def status_of(draft: Draft, rows: PollerRows, poller: Poller, *, with_runs: bool = False) -> pb.PollerStatus:
+    """The operation must have asked for the poller's lease and its cursor."""
+    dead = _notice_death(draft, rows, poller)
+    lease, cursor = draft.get(rows.lease), value_rows.get(draft, rows.name)
+    applies = {
+        "paused": poller.paused,
+        "failing": poller.failing_since,
+        "hung": poller.run and draft.now - poller.run.stepped_at >= _HUNG_MICROS,
+        "late": poller.every and draft.now - poller.last_started_at >= 2 * poller.every,
+        "parked": poller.parked,
+        "behind": poller.behind or poller.waits_until > draft.now,
+        "running": lease,
+        "ok": True,
+    }
+    return pb.PollerStatus(
+        name=rows.name,
+        namespace=draft.namespace,
+        call=poller.call,
+        status=next(status for status in STATUSES if applies[status]),
+        cursor_json=cursor.value if cursor and poller.call != "diff" else "",
+        last_error=poller.last_error,
+        failing_since=timestamp(poller.failing_since),
+        last_success=timestamp(poller.last_success_at),
+        holder=lease.value if lease else "",
+        held_since=timestamp(poller.run.started_at if poller.run else 0),
+        parked=poller.parked,
+        runs=map(_run, rows.kept([dead, *rows.runs(draft)] if dead else rows.runs(draft))) if with_runs else None,
+    )
+
+
+def _run(run: RunRecord) -> pb.PollerRun:
+    return pb.PollerRun(
+        started_at=timestamp(run.started_at),
+        ended_at=timestamp(run.stepped_at),
+        holder=run.holder,
+        outcome=run.outcome,
+        counts=pb.RunCounts(**asdict(run.counts)),
+        error=run.error,
+    )

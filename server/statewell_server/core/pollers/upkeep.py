@@ -1,0 +1,156 @@
+"""Looking at pollers, and mending them, from outside a run."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from msgspec.structs import replace
+
+from statewell._contract.limits import check_name
+from statewell.errors import InvalidArgument, quoted
+from statewell.v1 import pollers_pb2 as pb
+from statewell_server.core import names
+from statewell_server.core.access import Role
+from statewell_server.core.draft import Draft
+from statewell_server.core.layout import value_rows
+from statewell_server.core.layout.poller_rows import Poller, PollerRows
+from statewell_server.core.operation import Operation, Query, check_page_token
+from statewell_server.core.pollers import outcomes
+from statewell_server.core.pollers.failures import Failures
+from statewell_server.core.pollers.groups import key_of
+
+_PAGE_POLLERS = 200
+_MAX_LISTED_CURSOR_LENGTH = 4096
+
+
+class ListPollers(Query):
+    """Of one namespace. A page token is the name to go on after."""
+
+    def __init__(self, request: pb.ListPollersRequest) -> None:
+        if request.status not in ("", *outcomes.STATUSES):
+            raise InvalidArgument(
+                f"status {quoted(request.status)} is unknown; give one of {', '.join(outcomes.STATUSES)}"
+            )
+        self.status = request.status
+        self.scans = [names.under(names.POLLER, _PAGE_POLLERS, names.POLLER + check_page_token(request.page_token))]
+
+    def apply(self, draft: Draft) -> pb.ListPollersResponse:
+        found, last = draft.scan(self.scans[0])
+        pollers = [PollerRows(name[1:]) for name, _ in found]
+        draft.need(name for rows in pollers for name in (rows.lease, names.VALUE + rows.name))
+        response = pb.ListPollersResponse(next_page_token=last[1:])
+        for rows in pollers:
+            status = outcomes.status_of(draft, rows, outcomes.require(draft, rows))
+            if len(status.cursor_json.encode()) > _MAX_LISTED_CURSOR_LENGTH:
+                status.cursor_json = ""
+            if self.status in ("", status.status):
+                response.pollers.append(status)
+        return response
+
+
+class _OnPoller(Operation):
+    def __init__(self, request: Any) -> None:
+        self.rows = PollerRows(check_name("name", request.name))
+        self.names = self.rows.names
+
+
+class GetPoller(_OnPoller, Query):
+    def apply(self, draft: Draft) -> pb.GetPollerResponse:
+        poller = outcomes.require(draft, self.rows)
+        return pb.GetPollerResponse(poller=outcomes.status_of(draft, self.rows, poller, with_runs=True))
+
+
+class ListFailed(_OnPoller, Query):
+    """A page token is the number to go on after."""
+
+    def __init__(self, request: pb.ListFailedRequest) -> None:
+        super().__init__(request)
+        if not (request.page_token or "0").isdecimal() or len(request.page_token) > 20:
+            raise InvalidArgument("page_token is not one that this list gave; start again without it")
+        self.after = int(request.page_token or 0)
+
+    def apply(self, draft: Draft) -> pb.ListFailedResponse:
+        failures = Failures(draft, self.rows, outcomes.require(draft, self.rows))
+        rest = [failed for failed in failures.all() if failed.number > self.after]
+        page, response = failures.page(rest), pb.ListFailedResponse()
+        for failed, (id_, item) in page:
+            response.items.add(
+                id_json=id_,
+                item_json=item,
+                kind=failed.kind,
+                error=failed.error,
+                attempts=failed.attempts,
+                parked=failed.parked,
+            )
+        response.next_page_token = str(page[-1][0].number) if len(page) < len(rest) else ""
+        return response
+
+
+class _Mending(_OnPoller):
+    role = Role.ADMIN
+    brief = True
+
+    def apply(self, draft: Draft) -> Any:
+        poller = outcomes.require(draft, self.rows)
+        response = self.mend(draft, poller)
+        self.rows.save(draft, poller)
+        return response
+
+    def mend(self, draft: Draft, poller: Poller) -> Any:
+        raise NotImplementedError
+
+
+class PausePoller(_Mending):
+    def mend(self, draft: Draft, poller: Poller) -> pb.PausePollerResponse:
+        poller.paused = True
+        return pb.PausePollerResponse()
+
+
+class ResumePoller(_Mending):
+    def mend(self, draft: Draft, poller: Poller) -> pb.ResumePollerResponse:
+        poller.paused, poller.waits_until = False, 0
+        return pb.ResumePollerResponse()
+
+
+class RestartPoller(_Mending):
+    def mend(self, draft: Draft, poller: Poller) -> pb.RestartPollerResponse:
+        outcomes.interrupt(draft, self.rows, poller)
+        return pb.RestartPollerResponse()
+
+
+class RetryFailed(_Mending):
+    def __init__(self, request: pb.RetryFailedRequest) -> None:
+        super().__init__(request)
+        self.key = request.id_json and key_of(request.id_json)
+
+    def mend(self, draft: Draft, poller: Poller) -> pb.RetryFailedResponse:
+        failures = Failures(draft, self.rows, poller)
+        chosen = list(failures.find([self.key]).values()) if self.key else failures.all()
+        for failed in chosen:
+            failures.put(replace(failed, attempts=0, parked=False))
+        return pb.RetryFailedResponse(retried=len(chosen))
+
+
+class DropFailed(_Mending):
+    def __init__(self, request: pb.DropFailedRequest) -> None:
+        super().__init__(request)
+        self.key = key_of(request.id_json)
+
+    def mend(self, draft: Draft, poller: Poller) -> pb.DropFailedResponse:
+        return pb.DropFailedResponse(dropped=Failures(draft, self.rows, poller).remove(self.key))
+
+
+class DeletePoller(_OnPoller):
+    role = Role.ADMIN
+    brief = True
+
+    def apply(self, draft: Draft) -> pb.DeletePollerResponse:
+        rows = self.rows
+        if not (poller := rows.find(draft)):
+            return pb.DeletePollerResponse()
+        if poller.call != "diff" and (cursor := value_rows.get(draft, rows.name)):
+            value_rows.remove(draft, rows.name, cursor)
+        rows.handled.clear(draft)
+        rows.drop(draft)
+        draft.put(rows.lease, None)
+        return pb.DeletePollerResponse(deleted=True)
