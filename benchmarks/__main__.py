@@ -2,11 +2,11 @@
 
 import click
 
-from benchmarks import compare, growth, report
+from benchmarks import compare, growth, report, scale
 
 
 @click.command(help=__doc__)
-@click.argument("parts", nargs=-1, type=click.Choice(["compare", "growth", "soak"]))
+@click.argument("parts", nargs=-1, type=click.Choice(["compare", "scale", "growth", "soak"]))
 @click.option("--rounds", default=5, show_default=True, type=click.IntRange(1, 50))
 @click.option("--seconds", default=3, show_default=True, type=click.IntRange(1, 60), help="Of each measurement.")
 @click.option("--minutes", default=10, show_default=True, type=click.IntRange(1, 120), help="Of the soak.")
@@ -15,6 +15,8 @@ def main(parts, rounds, seconds, minutes, chart):
     report.machine()
     if "compare" in parts or not parts:
         compare.run(rounds, seconds, chart)
+    if "scale" in parts or not parts:
+        scale.run()
     if "growth" in parts:
         growth.import_time()
         growth.scale(rounds, seconds)
@@ -22,4 +24,5 @@ def main(parts, rounds, seconds, minutes, chart):
         growth.soak(minutes)
 
 
-main(prog_name="python -m benchmarks")
+if __name__ == "__main__":
+    main(prog_name="python -m benchmarks")

@@ -1,15 +1,13 @@
 """Speed and memory with ten times the data, the database's size under steady writes, and the cost of the import."""
 
 import contextlib
-import re
 import statistics
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 from benchmarks import workloads
-from benchmarks.measuring import closed_loop, median, spread
+from benchmarks.measuring import closed_loop, median, peak_megabytes, spread
 from benchmarks.report import table
 from benchmarks.systems import Statewell
 from tests.support import postgres
@@ -19,10 +17,6 @@ _SIZES = (100_000, 1_000_000)
 _BATCH = 1000
 _HOT_KEYS = 8
 _SHORT_RETENTION = ["--watch-retention=10s", "--replay-retention=10s", "--history-retention=1m"]
-
-
-def _peak_megabytes(server):
-    return int(re.search(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{server.popen.pid}/status").read_text())[1]) * 1024 / 10**6
 
 
 def _fill(client, size):
@@ -60,7 +54,7 @@ def scale(rounds, seconds):
             for size, system in systems.items():
                 samples["set", size].append(workloads.writes([system], seconds, keys=size))
                 samples["seen", size].append(_sightings(system.client, seconds))
-        memory = [f"{_peak_megabytes(server):.0f} MB" for server in servers.values()]
+        memory = [f"{peak_megabytes(server.popen.pid):.0f} MB" for server in servers.values()]
 
     rows = []
     for work in ("set", "seen"):
@@ -91,7 +85,7 @@ def soak(minutes):
                 [(size,)] = postgres.execute(database.url, "SELECT pg_database_size(current_database())")
                 rows.append([minute, f"{rate:,.0f}", f"{size / 10**6:.0f}", f"{lag:.1f}"])
                 print(*rows[-1], file=sys.stderr)
-        print(f"The server's peak memory was {_peak_megabytes(server):.0f} MB.\n")
+        print(f"The server's peak memory was {peak_megabytes(server.popen.pid):.0f} MB.\n")
     headings = ["minute", "`set` per second", "database, MB", "sweeper behind, s"]
     heading, *columns = zip(headings, *rows, strict=True)
     table(heading, columns)

@@ -1,9 +1,11 @@
 """Runs calls in closed loops, and sums up rounds of that."""
 
 import asyncio
+import re
 import statistics
 import time
 from dataclasses import dataclass
+from pathlib import Path
 
 from tests.support.processes import together
 
@@ -67,3 +69,7 @@ def spread(samples):
     """Half the range of the rounds, as a share of their median."""
     rates = [sample.per_second for sample in samples]
     return (max(rates) - min(rates)) / 2 / median(samples)
+
+
+def peak_megabytes(pid):
+    return int(re.search(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{pid}/status").read_text())[1]) * 1024 / 10**6

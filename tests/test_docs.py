@@ -5,6 +5,7 @@ import re
 import shlex
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 
@@ -13,13 +14,23 @@ from tests.support.processes import ROOT, environment
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
+ORDER = {"id": 1, "sku": "a", "updated_at": "2025-03-01T10:00:00Z"}
+PAGE = SimpleNamespace(status=200, orders=[ORDER], next_token=None, messages=["hello"], delta_link="Zx9")
+STAND_INS = {
+    "shop": SimpleNamespace(orders=lambda **_: [ORDER], pages=lambda **_: [PAGE], products=lambda: [ORDER]),
+    "mailbox": SimpleNamespace(changes=lambda token: [PAGE]),
+    "warehouse": SimpleNamespace(upsert=list),
+}
 
-@pytest.mark.parametrize("page", ["README.md", "docs/operations.md", "docs/testing.md"])
+
+@pytest.mark.parametrize(
+    "page", ["README.md", *(f"docs/{name}.md" for name in ("operations", "testing", "polling", "cursors"))]
+)
 def test_examples_run_as_shown(page, statewell_server, cli, monkeypatch):
     monkeypatch.setenv("STATEWELL_ADDRESS", statewell_server.address)
     blocks = re.findall(r"```(python|console)\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
     assert blocks
-    variables = {}
+    variables = dict(STAND_INS)
     for language, block in blocks:
         if language == "python":
             exec(block.replace("localhost:7411", statewell_server.address), variables)

@@ -1,8 +1,6 @@
 import pytest
 
 from statewell import InvalidArgument, Resume, StartOver
-from statewell.v1 import admin_pb2
-from statewell_server.cli.admin import send
 
 FEED = {None: ["a", Resume("Zx9")], "Zx9": ["b", Resume("Ab3")], "Ab3": ["c", Resume({"n": 1}), Resume(None)]}
 
@@ -12,11 +10,11 @@ def follow(state, fetch, **options):
     return state.follow("mail", fetch, handled.append, **options).cursor, handled
 
 
-def test_tokens_are_never_compared_and_the_last_is_the_keys_value(state):
+def test_tokens_are_never_compared_and_the_last_is_the_keys_value(state, cli):
     assert [follow(state, FEED.get) for _ in range(3)] == [("Zx9", ["a"]), ("Ab3", ["b"]), ({"n": 1}, ["c"])]
     *_, oldest = history = state.history("mail")
     assert [change.value for change in history] == [{"n": 1}, "Ab3", "Zx9"]
-    send(state, admin_pb2.RewindRequest(key="mail", version=oldest.version))
+    assert cli("rewind", "mail", "--to-version", oldest.version, "--yes").exit_code == 0
     assert follow(state, FEED.get) == ("Ab3", ["b"])
     with pytest.raises(InvalidArgument, match="holds a token"):
         state.pollers.rewind("mail", by="1h")

@@ -16,8 +16,9 @@ def runs_until_done(poll, most=20):
     return next(count for count in range(1, most + 1) if poll().done)
 
 
-def stored_ids(server, namespace):
-    server.sweep()
+def stored_ids(server, namespace, sweep=True):
+    if sweep:
+        server.sweep()
     return sum(row["ids"] for row in rows(run(server, "namespaces", "--json")) if row["name"] == namespace)
 
 
@@ -198,7 +199,7 @@ def test_source_that_is_not_ascending_is_refused_and_loses_nothing(state):
 def test_ascending_backfill_keeps_only_the_items_near_its_end(state, server, namespace):
     source = Api(rows_every(60, 500))
     assert source.poll(state, list, start=START, ascending=True).handled == 500
-    assert stored_ids(server, namespace) == 5 * 6
+    assert stored_ids(server, namespace, sweep=False) == 5 * 6  # Of each group, those within the lookback of its end.
     assert source.poll(state, list, start=START, ascending=True).repeats == 6
     assert stored_ids(server, namespace) == 6
 

@@ -12,7 +12,16 @@ from tests.faults.stores import STORES
 
 # Postgres has the most faults to go through.
 _SHARES = dict.fromkeys(STORES, 1) | {"postgres": 3}
-_COLUMNS = ["store", "seconds", "operations", "in doubt", "faults", "violations", "longest time to resume"]
+_COLUMNS = [
+    "store",
+    "seconds",
+    "operations",
+    "in doubt",
+    "faults",
+    "pollers killed",
+    "violations",
+    "longest time to resume",
+]
 _tell = partial(click.echo, err=True)
 
 
@@ -27,14 +36,17 @@ def main(stores, seed, seconds):
     for store in stores:
         length = round(seconds * _SHARES[store] / sum(_SHARES[each] for each in stores))
         _tell(f"{store}, seed {seed}, {length} s")
-        report = run(store, schedule(store, seed, length), seed, tell=lambda text: _tell(f"  {text}"))
+        report = run(
+            store, schedule(store, seed, length), seed, with_pollers=True, tell=lambda text: _tell(f"  {text}")
+        )
         if report.longest_resume > RESUME_SECONDS:
             report.violations["prompt_recovery"] = [f"service took {report.longest_resume:.1f} s to resume"]
         for checker, texts in report.violations.items():
             _tell(f"VIOLATED {checker}, {len(texts)} times. The first: {texts[0]}")
             failed = True
         in_doubt = sum(call.result == UNKNOWN for call in report.calls)
-        counts = [length, len(report.calls), in_doubt, report.faults.total(), sum(map(len, report.violations.values()))]
+        counts = [length, len(report.calls), in_doubt, report.faults.total(), report.kills]
+        counts.append(sum(map(len, report.violations.values())))
         rows.append([store, *(f"{count:,}" for count in counts), f"{report.longest_resume:.1f} s"])
     for row in rows:
         click.echo(f"| {' | '.join(row)} |")

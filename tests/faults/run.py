@@ -6,7 +6,7 @@ import time
 from collections import Counter
 from dataclasses import dataclass
 
-from tests.faults import checkers, workload
+from tests.faults import checkers, pollers, workload
 from tests.faults.faults import FAULTS, Missed, Stage
 from tests.faults.history import Call
 from tests.faults.proxy import Proxy
@@ -23,6 +23,8 @@ class Report:
     faults: Counter
     longest_resume: float
     violations: dict[str, list[str]]
+    kills: int
+    """Of the pollers' worker."""
 
 
 def schedule(store, seed, seconds):
@@ -35,7 +37,7 @@ def schedule(store, seed, seconds):
             yield name
 
 
-def run(kind, faults, seed, *, count=3, defect="none", tell=print, until=lambda calls: True):
+def run(kind, faults, seed, *, count=3, defect="none", with_pollers=False, tell=print, until=lambda calls: True):
     """After the faults, the workload goes on `until` its calls satisfy that function."""
     injected, longest_resume = Counter(), 0
     with contextlib.ExitStack() as stack:
@@ -43,7 +45,13 @@ def run(kind, faults, seed, *, count=3, defect="none", tell=print, until=lambda 
         servers = stack.enter_context(replicas(store.url, count, defect))
         proxies = [stack.enter_context(Proxy(int(server.address.rpartition(":")[2]))) for server in servers]
         stage = Stage(store, servers, proxies, random.Random(seed))
-        with workload.running([f"127.0.0.1:{proxy.port}" for proxy in proxies], seed) as histories:
+        addresses = [f"127.0.0.1:{proxy.port}" for proxy in proxies]
+        with (
+            pollers.running(addresses, seed)
+            if with_pollers
+            else contextlib.nullcontext(pollers.Pollers(None)) as polled,
+            workload.running(addresses, seed) as histories,
+        ):
             for name in faults:
                 _let_work(histories)
                 stage.seconds_to_resume = None
@@ -55,11 +63,14 @@ def run(kind, faults, seed, *, count=3, defect="none", tell=print, until=lambda 
                     tell(name if resume is None else f"{name}: resumed in {resume:.1f} s")
             _let_work(histories)
             wait_until(lambda: until(_calls(histories)), 90, "the workload to meet every kind of answer")
+            wait_until(lambda: polled.kills >= 2 * with_pollers, 90, "the pollers' worker to be killed")
         complaints = [line for server in servers for line in server.log().splitlines() if " error " in line[:40]]
     found = checkers.violations(*histories.values())
+    for name, texts in polled.violations.items():
+        found.setdefault(name, []).extend(texts)
     if complaints:
         found.setdefault(checkers.no_other_error.__name__, []).extend(complaints)
-    return Report(_calls(histories), injected, longest_resume, found)
+    return Report(_calls(histories), injected, longest_resume, found, polled.kills)
 
 
 def _calls(histories):

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+import statewell
+from statewell.worker import run_sync
 from tests.support.installs import new_environment, run
 from tests.support.processes import ROOT, STATEWELL, ServerProcess, environment
 
@@ -14,6 +16,7 @@ pytestmark = [pytest.mark.extra, pytest.mark.timeout(900)]
 RELEASE = "d7ca05a"
 HERE = Path(__file__).parent
 TODAY = sys.executable
+ANY_PORTS = ["--listen", "127.0.0.1:0", "--http-listen", "127.0.0.1:0"]
 
 
 @pytest.fixture(scope="module")
@@ -72,3 +75,19 @@ def test_export_of_the_release_imports(released, tmp_path):
         call(server, *STATEWELL, "import", "--yes", file)
         assert call(server, *STATEWELL, "get", "visits") == "5\n"
         assert call(server, *STATEWELL, "seen", "events", "a") == "seen before\n"
+
+
+def test_the_release_refuses_todays_store_and_todays_client_names_the_old_server(released, new_store):
+    with ServerProcess(store := new_store("sqlite")):
+        pass
+    refused = subprocess.run(
+        [*command_of(released), "serve", "--store", store, *ANY_PORTS], capture_output=True, text=True
+    )
+    assert "upgrade Statewell" in refused.stderr
+    with ServerProcess("memory://", program=command_of(released)) as server, statewell.Client(server.address) as state:
+        for call in (
+            lambda: state.diff("files", list, print, id=str),
+            lambda: run_sync(state, "crm", reset_each_sync=[], lookback="5m"),
+        ):
+            with pytest.raises(statewell.StatewellError, match=r"upgrade (the server|it) first"):
+                call()

@@ -1,6 +1,7 @@
 """A client that can die in the middle of a run, without a process of its own."""
 
 import contextlib
+from datetime import timedelta
 
 import statewell
 
@@ -33,9 +34,9 @@ class Mortal:
 
     @contextlib.contextmanager
     def life(self):
-        """If it ends in death, the lease has lapsed afterwards."""
+        """If it ends in death, a lease of up to an hour has lapsed afterwards."""
         try:
             yield
         except Died:
-            self._clock.advance("31s")
+            self._clock.advance(timedelta(hours=1))
         self._dead = False

@@ -4,6 +4,7 @@ import itertools
 import os
 import signal
 import time
+from datetime import datetime, timedelta
 
 import pytest
 
@@ -163,3 +164,19 @@ def test_sigterm_ends_the_run(state):
         adapter.checkpoint()
 
     assert not run_sync(state, "crm", data=task, reset_each_sync=[]).done
+
+
+@pytest.mark.parametrize(("lookback", "copied"), [(None, []), ("5s", ["late"])])
+def test_record_that_is_indexed_late_is_copied_with_a_lookback(state, clock, lookback, copied):
+    index, found = {}, []
+
+    def data(adapter):
+        found.extend(id_ for id_, at in index.items() if at >= datetime.fromisoformat(adapter.since))
+        adapter.emit("DATA_EXTRACTION_DONE")
+
+    written_at = clock.now() - timedelta(seconds=2)
+    for _ in range(3):
+        run_sync(state, "crm", data=data, reset_each_sync=[], lookback=lookback)
+        index["late"] = written_at
+        clock.advance("1m")
+    assert found == copied

@@ -1,4 +1,4 @@
-"""A small database of each store, holding every kind of row, as format 1 wrote it.
+"""A small database of each store, holding every kind of row, as each format wrote it.
 
 The files are evidence of what users have on disk, so they are never made again. For a new format, raise
 FORMAT and run `python -m tests.released.formats.samples`, which writes only the files that are missing.
@@ -14,19 +14,22 @@ from unittest import mock
 
 import grpc
 
+import statewell
 from statewell.v1 import adapter_state_pb2, adapter_state_pb2_grpc, state_pb2, state_pb2_grpc
 from statewell_server.testing import Clock, serve
 from tests.support import postgres, redis
 from tests.support.commands import poll, run
 from tests.support.processes import scratch_folder
+from tests.support.sources import Api, rows_every
 
-FORMAT = 1
+FORMAT = 2
 FOLDER = Path(__file__).parent
 SUFFIXES = {"sqlite": "db", "postgres": "sql", "redis": "rdb"}
 
 # A test's clock only moves forward, so the samples are from the future. It can then be set to their moment.
 MADE_AT = datetime(2200, 1, 1, tzinfo=UTC)
 CONFIG = '{ "name": "Zoë 😀", "id": 18446744073709551617, "rate": 1.10 }'
+LONG_ID = "é" * 1000
 RESENT = state_pb2.StateIncrement(namespace="shop", key="visits", by=5, request_id="resent")
 
 
@@ -79,6 +82,33 @@ def populate(url):
         syncs.Open(
             adapter_state_pb2.OpenRequest(namespace="shop", ttl="1h", holder="worker", **start | {"sync_unit": "erp"})
         )
+        _populate_pollers(server.client(namespace="jobs"))
+
+
+def _populate_pollers(state):
+    """Since format 2."""
+    state.advance("ticket", "OPS-999", order="natural")
+    state.seen("events", LONG_ID)
+    backfill(state, list)
+    for names in ("abc", "ab"):
+        files(state, lambda difference: 1 / (difference.item != "b"), names)
+    state.follow("mail", lambda token: [statewell.Resume("Zx9")], print, every="1h")
+    state.pollers.pause("mail")
+
+
+def backfill(state, handle):
+    """Three runs take it to its end."""
+    return Api(rows_every(60, 30), quota=1, tokens=True).poll(state, handle, start="2025-01-01", fingerprint=repr)
+
+
+def files(state, handle, names):
+    def fetch(resume=None):
+        yield from names
+        if names == "ab" and not resume:
+            yield statewell.Resume("more")
+            raise statewell.RetryLater(0)
+
+    return state.diff("files", fetch, handle, id=lambda name: (name, ord(name) - 96), max_attempts=5)
 
 
 def make(kind, file):

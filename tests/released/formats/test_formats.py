@@ -16,7 +16,7 @@ from tests.released.formats import samples
 from tests.support import postgres
 from tests.support.commands import poll, rows, run
 
-SAMPLES = ["sqlite-1.db", "postgres-1.sql", "redis-1.rdb"]
+SAMPLES = [f"{kind}-{number}.{suffix}" for number in (1, 2) for kind, suffix in samples.SUFFIXES.items()]
 
 
 @pytest.fixture(params=SAMPLES)
@@ -25,11 +25,11 @@ def url(request, new_store):
         yield url
 
 
-def test_a_stored_database_opens_whole(url):
+def test_a_stored_database_opens_whole(url, request):
     clock = samples.clock_at(samples.MADE_AT + timedelta(minutes=5))
     with serve(url, clock=clock) as server, grpc.insecure_channel(server.address) as channel:
         state = server.client(namespace="shop")
-        [usage] = rows(run(server, "namespaces", "--json"))
+        usage = rows(run(server, "namespaces", "--json"))[-1]
         assert usage | {"bytes": 0} == {
             "name": "shop",
             "values": 5,
@@ -44,6 +44,8 @@ def test_a_stored_database_opens_whole(url):
         check_holds(state)
         check_syncs(channel)
         check_versions(state)
+        if "-1." not in request.node.name:
+            check_pollers(server.client(namespace="jobs"))
         check_expiries(state, server)
 
 
@@ -67,10 +69,24 @@ def check_ids(state, server):
     assert state.seen_many("cleared", ["a"], record=False).new_ids == ["a"]
     assert not state.seen("recent", "a").was_new
     server.sweep()
-    assert rows(run(server, "namespaces", "--json"))[0]["ids"] == 6
+    assert rows(run(server, "namespaces", "--json"))[-1]["ids"] == 6
     state.seen("events", "f")
     assert state.seen_many("events", list("abc"), record=False).new_ids == ["c"]
     assert poll(state, [2, 3]) == [3]
+
+
+def check_pollers(state):
+    assert state.advance("ticket", "OPS-1000").advanced
+    assert not state.seen("events", samples.LONG_ID).was_new
+    statuses = [(poller.name, poller.status, poller.cursor) for poller in state.pollers.list()]
+    assert statuses == [("files", "behind", None), ("mail", "paused", "Zx9"), ("orders", "behind", "2025-01-01")]
+    assert [run.outcome for run in state.pollers.get("files").runs] == ["unfinished", "done"]
+    assert [(failed.id, failed.attempts) for failed in state.pollers.failed("files")] == [(("b", 2), 2)]
+    handled = []
+    samples.files(state, handled.append, "")
+    assert handled == [("added", ("b", 2), "b"), ("removed", ("c", 3), None)]
+    samples.backfill(state, handled.append)
+    assert [id_ for id_, _ in handled[2:]] == list(range(10, 20))
 
 
 def check_holds(state):

@@ -41,6 +41,24 @@ RECORDS = [
     {"type": "id", "key": "events", "id": "a", "age": 1, "expires_at": LATER},
     {"type": "handled", "key": "orders", "id": "b", "cursor_json": "5"},
 ]
+POLLER_RECORDS = [
+    {"type": "handled", "key": "orders", "id": "b", "cursor_json": "5", "fingerprint": "3f"},
+    {"type": "poller", "name": "files", "call": "diff", "every": "300s", "new_option": "diff", "scanned": True},
+    {
+        "type": "poller",
+        "name": "orders",
+        "call": "poll",
+        "unit": "ms",
+        "timezone": "Europe/Berlin",
+        "floor_json": "1",
+        "paused": True,
+        "last_started_at": "2025-03-03T00:00:00Z",
+        "last_success_at": "2025-03-02T00:00:00Z",
+    },
+    {"type": "known", "poller": "files", "id_json": '["a",1]', "fingerprint": "3f", "owed": "changed", "misses": 1},
+    {"type": "failed", "poller": "files", "id_json": "7", "kind": "removed", "error": "429", "attempts": 2},
+    {"type": "failed", "poller": "orders", "id_json": "7", "item_json": "{ }", "cursor_json": "5", "parked": True},
+]
 GOOD = export_of(*RECORDS).encode()
 LINES = GOOD.splitlines(keepends=True)
 
@@ -63,7 +81,15 @@ def test_a_file_of_format_1_is_exported_as_it_was_imported(server, data):
     assert rows(run(server, "export"))[2:-1] == RECORDS[1:]
 
 
+def test_a_file_of_format_2_is_exported_as_it_was_imported(server):
+    data = export_of(NAMESPACE, *POLLER_RECORDS).replace('"format": 1', '"format": 2')
+    assert run(server, "import", "--yes", input=data).exit_code == 0
+    assert rows(run(server, "export"))[2:-1] == POLLER_RECORDS
+
+
 FAULTS = {
+    "no-poller": (with_record(**POLLER_RECORDS[3]), 4, 'the "poller" line of "files" must come before'),
+    "unknown-call": (with_record(**POLLER_RECORDS[1] | {"call": "scan"}), 4, "give one of poll, follow, diff"),
     "empty": (b"", 1, "empty"),
     "no-end": (b"".join(LINES[:-1]), len(LINES) - 1, 'without its "end" line'),
     "cut-in-a-line": (b"".join(LINES[:3])[:-20], 3, "stops in the middle"),

@@ -13,6 +13,7 @@ from statewell_server.cli.admin import pages, send
 from statewell_server.testing import serve
 from tests.support.commands import export_of, poll, rows, run
 from tests.support.processes import STATEWELL, environment
+from tests.support.sources import Api, rows_every
 
 
 @pytest.fixture
@@ -246,3 +247,35 @@ def test_export_of_a_mistyped_namespace_keeps_the_last_backup(cli, tmp_path):
     result = cli("export", "-n", "typo", backup)
     assert (result.exit_code, backup.read_text()) == (1, "good")
     assert '"typo" does not exist' in result.stderr
+
+
+def test_pollers_arrive_with_what_they_know_and_owe_but_without_an_open_scan(state, copy, transfer):
+    def run_all(client, handle, figure):
+        options = {"id": lambda item: item[0], "max_attempts": 1}
+        rows = [[number, figure if number == 0 else "é" * 200_000] for number in range(4)]
+        return [
+            client.poll(
+                "daily", lambda since: rows, handle, cursor=lambda row: 5, fingerprint=repr, start=5, **options
+            ),
+            client.diff("files", lambda: rows + [[number] for number in range(4, 1200)], handle, **options),
+        ]
+
+    run_all(state, lambda item: 1 / ("é" not in str(item)), 3)
+    backfill = Api(rows_every(60, 30), quota=1, tokens=True)
+    backfill.poll(state, list, start="2025-01-01", every="5m")
+    state.pollers.pause("daily")
+    state.seen("events", "é" * 30_000)
+    for _ in range(2):
+        assert "3 pollers, 6 failed items, 1,200 known records" in transfer()
+
+    assert [(each.name, each.status, each.parked) for each in copy.pollers.list()] == [
+        ("daily", "paused", 3),
+        ("files", "parked", 3),
+        ("orders", "ok", 0),
+    ]
+    assert [copy.pollers.failed(name) == state.pollers.failed(name) for name in ("daily", "files")] == [True] * 2
+    copy.pollers.resume("daily")
+    assert [run.handled for figure in (3, 8) for run in run_all(copy, list, figure)] == [0, 0, 1, 1]
+    assert backfill.poll(copy, list, start="2025-01-01").repeats == 10
+    assert backfill.asked[1] == ("2025-01-01", None)
+    assert not copy.seen("events", "é" * 30_000).was_new

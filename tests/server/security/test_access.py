@@ -110,6 +110,19 @@ def test_role_and_namespaces_hold_for_each_action(guarded, create, stream):
     assert reader.transaction().get("k").commit()[0].value == 1
 
 
+def test_pollers_are_read_with_read_run_with_write_and_mended_with_admin(guarded, create):
+    reader, writer = (guarded.client(token=create(role, role), namespace="orders") for role in ("read", "write"))
+    writer.diff("files", list, print, id=str)
+    guarded.client(token=create("other", "write", "billing")).diff("files", list, print, id=str, namespace="billing")
+    assert [poller.namespace for poller in reader.pollers.list("*")] == ["orders"]
+    assert (reader.pollers.get("files").status, reader.pollers.failed("files")) == ("ok", [])
+    with pytest.raises(PermissionDenied):
+        reader.diff("files", list, print, id=str)
+    for call in ("pause", "resume", "restart", "delete", "retry", "drop"):
+        with pytest.raises(PermissionDenied):
+            getattr(writer.pollers, call)("files", *[7][: call == "drop"])
+
+
 def test_revoking_a_token_ends_its_streams_and_no_others(guarded, create, cli, token_file):
     revoked, kept = (guarded.client(token=create(name, "write"), namespace="orders") for name in ("revoked", "kept"))
     revoked.get("k")

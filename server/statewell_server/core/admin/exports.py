@@ -1,7 +1,7 @@
 """Reading a namespace as records, which do not depend on how rows are stored.
 
 A page token is the name of the row to go on after. A key space's bare letter is the place before its first row.
-Among a poller's failed items, it is their key space, the number to go on after, a colon and the poller's name.
+Among failed items, it is their key space, the number to go on after (none after the last), a colon and the poller.
 """
 
 from __future__ import annotations
@@ -23,18 +23,18 @@ from statewell_server.core.layout import value_rows
 from statewell_server.core.layout.failed_rows import FailedItems
 from statewell_server.core.layout.idsets import IdSet, live
 from statewell_server.core.layout.known_rows import Known
-from statewell_server.core.layout.poller_rows import Poller, decoded
+from statewell_server.core.layout.poller_rows import Poller
 from statewell_server.core.operation import Query, check_page_token, timestamp, within_a_page
 from statewell_server.core.rows import Row, Scan
 from statewell_server.core.rules.claims import DONE
 from statewell_server.core.syncs import sync_rows
 
-_SPACES = [names.VALUE, names.CLAIM, names.SYNC, names.SET, names.POLL, names.POLLER, names.DIFF]
+# Whatever stands for work that is done comes before what is owed, so that a live export can lose no item between them.
+_SPACES = [names.VALUE, names.CLAIM, names.SYNC, names.SET, names.POLL, names.POLLER, names.DIFF, names.FAILED]
 _FOLLOWING = dict(zip(_SPACES, [*_SPACES[1:], ""], strict=True))
 _HEAD_SPACES = {names.SET_ID: names.SET, names.POLL_ID: names.POLL, names.DIFF_ID: names.DIFF}
 _PAIR = re.compile(".[0-9]{1,4}:")
-_FAILED_PLACE = re.compile(names.FAILED + "([0-9]{1,19}):(.+)", re.DOTALL)
-_POLLERS_PER_PAGE = 200
+_FAILED_PLACE = re.compile(names.FAILED + "(?:([0-9]{1,19})?:(.+))?", re.DOTALL)
 
 
 def _value(name: str, row: Row) -> Record:
@@ -57,10 +57,11 @@ def _sync(name: str, row: Row) -> Record:
     return Record(sync=Record.Sync(sync_unit=sync.unit, direction=sync.direction, state_json=row.value, **status))
 
 
-def _poller(name: str, poller: Poller) -> Record:
+def _poller(name: str, row: Row) -> Record:
+    poller = Poller.of(row)
     same = {field: getattr(poller, field) for field in ("call", "unit", "timezone", "new_option", "scanned", "paused")}
     record = Record.Poller(
-        name=name,
+        name=name[1:],
         every=f"{Decimal(poller.every).scaleb(-6).normalize():f}s" if poller.every else "",
         floor_json=poller.floor,
         last_started_at=timestamp(poller.last_started_at),
@@ -78,7 +79,7 @@ def _failed(draft: Draft, poller: str, after: int) -> tuple[list[Record], str]:
         same = {field: getattr(failed, field) for field in ("fingerprint", "kind", "error", "attempts", "parked")}
         record = Record.Failed(poller=poller, id_json=id_, item_json=item, cursor_json=failed.cursor, **same)
         records.append(Record(failed=record))
-    return records, f"{names.FAILED}{page[-1][0].number}:{poller}" if len(page) < len(rest) else names.POLLER + poller
+    return records, f"{names.FAILED}{page[-1][0].number if len(page) < len(rest) else ''}:{poller}"
 
 
 def _known(poller: str, known: Known) -> Record:
@@ -90,6 +91,7 @@ _RECORD_OF: dict[str, Callable[[str, Row], Record | None]] = {
     names.VALUE: _value,
     names.CLAIM: _claim,
     names.SYNC: _sync,
+    names.POLLER: _poller,
 }
 
 
@@ -111,10 +113,9 @@ class Export(Query):
         self.failed_after: tuple[str, int] | None = None
         if self.space in _RECORD_OF:
             self.scans = [names.under(self.space, MAX_PAGE_ENTRIES, after)]
-        elif self.space == names.POLLER:
-            self.scans = [names.under(self.space, _POLLERS_PER_PAGE, after)]
         elif place := _FAILED_PLACE.fullmatch(after):
-            self.failed_after = place[2], int(place[1])
+            self.failed_after = (place[2], int(place[1])) if place[1] else None
+            self.scans = [names.under(names.POLLER, MAX_PAGE_ENTRIES, names.POLLER + (place[2] or ""))]
         elif after in _SPACES:
             self.scans = [names.under(self.space, 1)]
         elif after[0] in _HEAD_SPACES and _PAIR.match(after):
@@ -134,10 +135,10 @@ class Export(Query):
         if self.space in _RECORD_OF:
             rows, last = _page(draft, self.scans[0])
             records += [record for name, row in rows if (record := _RECORD_OF[self.space](name, row)) is not None]
-        elif self.space == names.POLLER:
-            records, last = self._pollers(draft)
         elif self.failed_after:
             records, last = _failed(draft, *self.failed_after)
+        elif self.space == names.FAILED:
+            last = self._next_with_failed(draft)
         else:
             if self.set:
                 records, last = self._ids(draft, self.set)
@@ -147,17 +148,10 @@ class Export(Query):
                 last = following.prefix
         return pb.ExportResponse(records=records, next_page_token=last or _FOLLOWING[self.space])
 
-    def _pollers(self, draft: Draft) -> tuple[list[Record], str]:
-        """The page ends with the first that has failed items, since those come next."""
-        rows, last = _page(draft, self.scans[0])
-        records = []
-        for name, row in rows:
-            poller = decoded(row, Poller)
-            assert poller
-            records.append(_poller(name[1:], poller))
-            if poller.failed:
-                return records, f"{names.FAILED}0:{name[1:]}"
-        return records, last
+    def _next_with_failed(self, draft: Draft) -> str:
+        rows, last = draft.scan(self.scans[0])
+        places = (f"{names.FAILED}0:{name[1:]}" for name, row in rows if Poller.of(row).failed)
+        return next(places, last and f"{names.FAILED}:{last[1:]}")
 
     def _settings(self, draft: Draft, ids: IdSet) -> list[Record]:
         head = ids.head(draft)

@@ -76,6 +76,10 @@ class Poller(Struct, omit_defaults=True):
     parked: int = 0
     """Of those that have failed."""
 
+    @classmethod
+    def of(cls, row: Row) -> Poller:
+        return msgspec.json.decode(row.value, type=cls)
+
 
 def decoded(row: Row | None, kind: type[T]) -> T | None:
     return msgspec.json.decode(row.value, type=kind) if row else None
@@ -101,8 +105,8 @@ class PollerRows:
 
     def find(self, draft: Draft) -> Poller | None:
         """A copy, for the rule to alter and `save`."""
-        if poller := decoded(draft.get(self.own), Poller):
-            return poller
+        if row := draft.get(self.own):
+            return Poller.of(row)
         # Until it runs again, all there is of a poller that the first release stored is its cursor and its items.
         head = self.handled.head(draft)
         return Poller() if head.count and not head.abandoned and value_rows.get(draft, self.name) else None

@@ -51,7 +51,7 @@ class Turn:
         run, before = self.run, self._where() if self._is_over_budget else ""
         try:
             self.take(report)
-            if run.tasks and group and group.ids:
+            if run.tasks and (start_over or (group and (group.ids or group.resume))):
                 raise InvalidArgument("tasks of the last work are left; report them before you send a group")
             if self.poller.paused or (not ended and self._should_stop(before)):
                 self._work.stop = True
