@@ -5,7 +5,7 @@ PYTEST := $(BIN)/pytest -q -n 3 --dist worksteal
 # Tests start hundreds of interpreters, and each would compile the project again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-all lint generate bench faults
+.PHONY: run test test-all lint generate bench faults stress
 
 run: .venv/.run  ## Start a server on the embedded store
 	$(BIN)/statewell serve
@@ -33,6 +33,9 @@ bench: .venv/.bench  ## Measure Statewell beside etcd, Redis and psycopg
 
 faults: .venv/.dev  ## Check the guarantees under a long run of faults
 	$(BIN)/python -m tests.faults $(ARGS)
+
+stress: .venv/.dev  ## Check memory and fairness under abuse, and a full disk
+	$(BIN)/python -m benchmarks.stress $(ARGS)
 
 .venv/.run: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -12,11 +12,16 @@ import hmac
 import json
 import os
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from cheroot.wsgi import Server
-from werkzeug import Request, Response
+import uvicorn
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
 
 import statewell
 
@@ -30,9 +35,11 @@ def save_event(path: Path, event: dict[str, Any]) -> dict[str, str]:
     return {"saved": event["delivery"]}
 
 
-def receive(request: Request, state: statewell.Client, secret: bytes, path: Path) -> Response:
-    request.max_content_length = MAX_BODY_BYTES
-    body = request.get_data()
+async def receive(state: statewell.aio.Client, secret: bytes, path: Path, request: Request) -> Response:
+    body = b""
+    async for chunk in request.stream():
+        if len(body := body + chunk) > MAX_BODY_BYTES:
+            return reply(413, error="the body is too large")
     signature = "sha256=" + hmac.new(secret, body, "sha256").hexdigest()
     if not hmac.compare_digest(signature.encode(), request.headers.get("X-Hub-Signature-256", "").encode()):
         return reply(401, error="the signature does not match")
@@ -44,10 +51,10 @@ def receive(request: Request, state: statewell.Client, secret: bytes, path: Path
 
     # Only work that is known to be done gets a 2xx. Anything else leaves the event to be delivered again.
     try:
-        done = state.once(
+        done = await state.once(
             "github-deliveries",
             delivery,
-            lambda: save_event(path, event),
+            lambda: run_in_threadpool(save_event, path, event),
             fingerprint=hashlib.sha256(body).hexdigest(),
         )
     except statewell.InProgress:
@@ -61,7 +68,7 @@ def receive(request: Request, state: statewell.Client, secret: bytes, path: Path
 
 
 def reply(status: int, **fields: Any) -> Response:
-    return Response(json.dumps(fields), status, mimetype="application/json")
+    return JSONResponse(fields, status)
 
 
 def main() -> None:
@@ -74,9 +81,9 @@ def main() -> None:
         parser.error("set WEBHOOK_SECRET to the secret that the webhook was given")
 
     # GitHub waits 10 seconds for an answer.
-    with statewell.Client(timeout=5) as state:
-        application = Request.application(lambda request: receive(request, state, secret, arguments.file))
-        Server((arguments.host, arguments.port), application, request_queue_size=128).safe_start()
+    endpoint = partial(receive, statewell.aio.Client(timeout=5), secret, arguments.file)
+    application = Starlette(routes=[Route("/{path:path}", endpoint, methods=["POST"])])
+    uvicorn.run(application, host=arguments.host, port=arguments.port, log_level="warning")
 
 
 if __name__ == "__main__":

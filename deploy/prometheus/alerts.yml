@@ -48,6 +48,13 @@ groups:
         annotations:
           summary: Over 1% of the commits of {{ $labels.instance }} take more than half a second.
 
+      - alert: StatewellVacuumBlocked
+        expr: statewell_vacuum_lag_transactions > 20000
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: An old transaction or replication slot keeps Postgres from vacuuming, so busy keys are slowing down.
+
       # 0 means never: the sweeper is off, or has been behind since the start.
       - alert: StatewellSweeperBehind
         expr: time() - statewell_sweep_caught_up_timestamp_seconds > 300 and statewell_ready == 1

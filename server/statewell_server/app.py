@@ -7,12 +7,14 @@ import time
 from collections.abc import Callable
 from typing import Self
 
-from statewell_server.config import Config, is_loopback
+from statewell._contract.wire import is_loopback
+from statewell_server.config import Config
 from statewell_server.engine import Engine
 from statewell_server.engine.sweeper import Sweeper
 from statewell_server.health import monitor
 from statewell_server.health.readiness import PROBE_SECONDS, Readiness
-from statewell_server.http.routes import Routes
+from statewell_server.http.calls import Door
+from statewell_server.http.routes import application
 from statewell_server.http.server import HttpServer
 from statewell_server.observe.logs import log
 from statewell_server.observe.metrics import Metrics
@@ -25,6 +27,7 @@ from statewell_server.stores.urls import store_for
 
 _OPEN_RETRY_SECONDS = 0.5
 _REMINDER_SECONDS = 10
+_VACUUM_SECONDS = 5
 
 
 class App:
@@ -45,7 +48,7 @@ class App:
 
     def __enter__(self) -> Self:
         local_only = is_loopback(self._config.http_address.host)
-        routes = Routes(self.engine, self._readiness, self._gatekeeper, local_only=local_only)
+        routes = application(self.engine, self._readiness, Door(self._gatekeeper, local_only=local_only))
         with contextlib.ExitStack() as parts:
             parts.callback(self._store.close)
             self.http = HttpServer(self._config, routes, self._tls)
@@ -65,6 +68,7 @@ class App:
         self._tick()
         enter(Periodic("readiness", PROBE_SECONDS, self._readiness.probe))
         enter(Periodic("tick", PROBE_SECONDS / 2, self._tick))
+        enter(Periodic("vacuum", _VACUUM_SECONDS, self._measure_vacuum))
         if self._config.sweep_seconds:
             enter(Periodic("sweeper", self._config.sweep_seconds, Sweeper(self.engine).step))
         log.info(
@@ -84,6 +88,11 @@ class App:
         """What must go on even while the store hangs."""
         self.rpc.set_ready(self._readiness.problem() is None)
         self._gatekeeper.refresh()
+        self.rpc.outbox.shed()
+
+    def _measure_vacuum(self) -> None:
+        with self.engine.store() as store:
+            self.engine.metrics.vacuum_lag.set(store.vacuum_lag())
 
     def _open_store(self, give_up: Callable[[float], bool]) -> bool:
         remind_at = 0.0

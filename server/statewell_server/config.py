@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ipaddress
 import re
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -11,6 +10,7 @@ import platformdirs
 
 from statewell._contract import durations
 from statewell._contract.limits import REPLAY_SECONDS, check_integer
+from statewell._contract.wire import is_loopback
 from statewell.errors import InvalidArgument, quoted
 from statewell_server.core.draft import Retention
 from statewell_server.core.layout.history import MAX_DEPTH
@@ -38,13 +38,6 @@ def is_well_formed(host: str) -> bool:
     except UnicodeError:
         return False
     return True
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
 
 
 def _setting(default: Any, metavar: str, help: str) -> Any:

@@ -139,3 +139,20 @@ def test_name_of_a_diff_is_refused_for_a_poll(listing, state):
     listing.diff({})
     with pytest.raises(InvalidArgument, match="is a diff, not a poll"):
         state.poll("files", list, print, id=str, cursor=int)
+
+
+@pytest.mark.parametrize("known", [8, 30])
+def test_source_that_lists_other_records_altogether_removes_nothing_however_often(listing, known):
+    listing.diff(numbered(known))
+    for _ in range(2):
+        with pytest.raises(TooManyRemoved):
+            listing.diff({f"other {number}": 0 for number in range(known)})
+
+
+def test_record_that_could_not_be_read_gives_way_to_one_that_can(listing, state):
+    options = {"fingerprint": lambda pair: 1 / pair[1], "max_attempts": 3}
+    for records in ({"a": 1, "z": 1}, {"a": 0, "b": 0, "z": 1}):
+        listing.diff(records, **options)
+    assert [(failed.id, failed.kind) for failed in state.pollers.failed("files")] == [("a", "changed"), ("b", "added")]
+    assert listing.diff({"a": 1, "b": 1, "z": 1}, **options) == {"a": "changed", "b": "added"}
+    assert state.pollers.failed("files") == []

@@ -55,12 +55,10 @@ def test_item_without_a_usable_id_or_cursor_is_parked_at_once_and_only_once(sour
     for _ in range(2):
         assert source.poll(("A", None), (None, 1), ("B", 1)).failed == 2
     failed = state.pollers.failed("orders")
-    assert [(each.item, each.parked, len(each.id)) for each in failed] == [
-        (["A", None], True, 32),
-        ([None, 1], True, 32),
-    ]
+    assert [(each.item, each.parked) for each in failed] == [(["A", None], True), ([None, 1], True)]
     assert 'item "A": null is not a cursor' in failed[0].error
-    assert state.pollers.drop("orders", failed[0].id).deleted
+    assert state.pollers.drop("orders", failed[1].id).deleted
+    assert (source.new(("A", 2)), failed_ids(state)) == (["A"], [])
 
 
 def test_retry_never_overwrites_something_newer(state):

@@ -70,3 +70,21 @@ def test_failed_item_gives_way_to_a_later_one_of_its_id(state):
     assert [failed.id for failed in state.pollers.failed("mail")] == ["c"]
     with pytest.raises(InvalidArgument, match="needs id="):
         state.follow("mail", FEED.get, print, max_attempts=1)
+
+
+def test_token_that_equals_start_is_saved_all_the_same(state):
+    log = ["a"]
+    for news in ([], ["b", "c"]):
+        start = len(log := log + news)
+        assert follow(state, lambda at, log=log: [*log[at:], Resume(len(log))], start=start) == (start, news)
+
+
+def test_ten_bad_items_before_a_token_are_parked_and_hold_up_no_others(state):
+    def run():
+        return state.follow(
+            "mail", lambda at: [*range(at, 20), Resume(20)], lambda n: 1 / (n // 10), 0, id=int, max_attempts=2
+        )
+
+    with pytest.raises(ZeroDivisionError):
+        run()
+    assert (run().handled, state.pollers.get("mail").parked) == (10, 10)

@@ -217,3 +217,20 @@ def test_deleted_poller_leaves_nothing_behind(state, server, namespace, delete):
     source.failing = set()
     assert source.new(("A", 1), ("B", 1)) == ["A", "B"]
     assert state.diff("files", lambda: ["a"], list, id=str).handled == 1
+
+
+def test_order_is_judged_across_runs_too(state):
+    def fetch(since, resume=None):
+        yield from [5] if resume else [8, Resume("more")]
+
+    assert not state.poll("orders", fetch, str, id=str, cursor=int, ascending=True, budget=0).done
+    with pytest.raises(InvalidArgument, match="gave cursor 5 after 8"):
+        state.poll("orders", fetch, str, id=str, cursor=int, ascending=True)
+
+
+def test_tie_breakers_need_an_order_only_where_they_decide_what_is_too_old(state):
+    source, tied = Source(state), [(number, [at("10:00:00"), f"Order/{number}"]) for number in (999, 1000)]
+    assert [source.poll(*tied).handled for _ in range(2)] == [2, 0]
+    with pytest.raises(InvalidArgument, match=r'order=\[None, "natural"\]'):
+        source.poll(*tied, lookback="0s")
+    assert source.poll(*tied, lookback="0s", order=[None, "natural"]).handled == 0

@@ -3,7 +3,7 @@ from datetime import timedelta
 
 import pytest
 
-from statewell import InvalidArgument, LeaseLost, RetryLater
+from statewell import CursorMismatch, InvalidArgument, LeaseLost, RetryLater
 from tests.support.sources import Source, at
 
 
@@ -112,3 +112,12 @@ def test_mending_a_poller_that_does_not_exist_is_refused(state):
             getattr(state.pollers, call)("config")
     assert not state.pollers.delete("config").deleted
     assert state.get("config").found
+
+
+def test_poller_whose_cursor_has_been_broken_is_failing(source, state):
+    source.poll()
+    state.set("orders", {"page": 1})
+    with pytest.raises(CursorMismatch):
+        source.poll()
+    poller = state.pollers.get("orders")
+    assert (poller.status, poller.holder, poller.last_error[:15]) == ("failing", None, "CursorMismatch:")

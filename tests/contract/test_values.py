@@ -160,3 +160,10 @@ def test_version_that_a_failed_transaction_named_is_not_used_again(state):
     with pytest.raises(Conflict) as conflict:
         state.transaction().set("k", 1).check("k", 0).commit()
     assert state.set("k", 2).version > conflict.value.current_version
+
+
+def test_value_can_be_kept_out_of_history(state):
+    with state.watch() as watch:
+        state.set("secret", "hunter2", ttl="1h", history=False)
+        assert next(watch).value == state.get("secret").value == "hunter2"
+    assert [(change.kind, change.value) for change in state.history("secret")] == [("set", None)]

@@ -99,3 +99,12 @@ tests:
         exp_alerts:
           - exp_labels: {job: statewell, namespace: n, sync_unit: s, direction: extraction, severity: warning}
             exp_annotations: {summary: s in n has not succeeded for 2d 0h 0m 0s.}
+
+  - name: a vacuum that is held back
+    interval: 1m
+    input_series:
+      - {series: 'up{job="statewell",instance="a"}', values: 1x10}
+      - {series: 'statewell_vacuum_lag_transactions{job="statewell",instance="a"}', values: 0+30000x10}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 2m, exp_samples: []}
+      - {expr: *firing, eval_time: 4m, exp_samples: [{labels: '{alertname="StatewellVacuumBlocked"}', value: 1}]}

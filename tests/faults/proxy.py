@@ -4,6 +4,7 @@ import contextlib
 import socket
 import socketserver
 import threading
+import time
 
 from tests.support.processes import free_port
 
@@ -14,7 +15,8 @@ class Proxy(socketserver.ThreadingTCPServer):
     daemon_threads = True
     request_queue_size = 128
 
-    def __init__(self, upstream_port):
+    def __init__(self, upstream_port, bytes_per_second=None):
+        self._rate = bytes_per_second
         self.port = free_port()
         self._upstream_port = upstream_port
         self._links = {}
@@ -33,9 +35,9 @@ class Proxy(socketserver.ThreadingTCPServer):
     def finish_request(self, request, client_address):
         with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", self._upstream_port)) as upstream:
             losing = self._links[request, upstream] = set()
-            replies = threading.Thread(target=_pump, args=[upstream, request, REPLIES, losing], daemon=True)
+            replies = threading.Thread(target=_pump, args=[upstream, request, REPLIES, losing, self._rate], daemon=True)
             replies.start()
-            _pump(request, upstream, REQUESTS, losing)
+            _pump(request, upstream, REQUESTS, losing, self._rate)
             replies.join()
             del self._links[request, upstream]
 
@@ -49,10 +51,12 @@ class Proxy(socketserver.ThreadingTCPServer):
         self.server_close()
 
 
-def _pump(source, target, direction, losing):
+def _pump(source, target, direction, losing, rate):
     with contextlib.suppress(OSError):
         target.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        while data := source.recv(1 << 16):
+        while data := source.recv(4096 if rate else 1 << 16):
+            if rate:
+                time.sleep(len(data) / rate)
             if direction not in losing:
                 target.sendall(data)
     _shut([source, target])

@@ -5,6 +5,7 @@ import signal
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import quote
 
 import grpc
 import pytest
@@ -17,6 +18,7 @@ from tests.faults.faults import FENCES
 from tests.faults.replicas import RESUME_SECONDS, replicas, seconds_to_resume
 from tests.support import postgres
 from tests.support.processes import ServerProcess, http_get, wait_until
+from tests.support.stores import pgbouncer
 
 OUTAGES = {
     "crashed": (postgres.Postgres.crash, postgres.Postgres.start, "refused"),
@@ -121,9 +123,24 @@ def test_a_promoted_standby_takes_over_with_every_write(pair, old_primary, names
         pair.rebuild_standby()
 
 
-def test_a_write_whose_wait_for_the_standby_is_cancelled_is_not_acknowledged(pair, namespace):
+@pytest.mark.parametrize("old_primary", ["gone", "frozen"])
+def test_failover_completes_with_a_pgbouncer_in_front_of_each_postgres(pair, old_primary, namespace):
+    with pgbouncer.in_front_of(pair.primary) as first, pgbouncer.in_front_of(pair.standby) as second:
+        with serve(f"postgresql://postgres@127.0.0.1:{second},127.0.0.1:{first}/postgres") as server:
+            state = server.client(namespace=namespace)
+            state.increment("n")
+            FENCES[old_primary](pair.primary)
+            pair.promote()
+            assert state.increment("n").value == 2
+        pair.rebuild_standby()
+
+
+@pytest.mark.parametrize(
+    "setting", ["application_name=default", "client_min_messages=error", "synchronous_commit=local"]
+)
+def test_a_write_whose_wait_for_the_standby_is_cancelled_is_not_acknowledged(pair, namespace, setting):
     cancel = "SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE wait_event = 'SyncRep'"
-    with serve(pair.url) as server, ThreadPoolExecutor(1) as thread:
+    with serve(f"{pair.url}?options={quote(f'-c {setting}')}") as server, ThreadPoolExecutor(1) as thread:
         state = server.client(namespace=namespace)
         pair.standby.stop()
         try:

@@ -105,19 +105,18 @@ def test_a_read_survives_connections_that_died_in_the_pool(url, opened):
     assert revision(store) == 1
 
 
-def test_a_round_has_a_time_limit_but_slow_usage_and_migrations_finish(url, opened, monkeypatch):
+def test_a_round_has_a_time_limit_but_a_slow_migration_finishes(url, opened, monkeypatch):
     store = opened(url)
     bump(store)
     with ThreadPoolExecutor(2) as threads, table_locked(url), monkeypatch.context() as patch:
         patch.setattr(postgres_store, "_ROUND_SECONDS", 1)
-        slow = [threads.submit(store.usage, "n"), threads.submit(opened, url)]
+        slow = threads.submit(opened, url)
         with pytest.raises(StoreError, match="did not answer in 1s") as failure:
             store.commit({"n": Commit(1, 2, {}, {"row": Row("2")}, [])})
         assert failure.value.outcome_unknown
         time.sleep(0.5)
-        assert not any(future.done() for future in slow)
-    assert slow[0].result()["r"].rows == 1
-    assert revision(slow[1].result()) >= 1
+        assert not slow.done()
+    assert revision(slow.result()) >= 1
 
 
 def test_an_exhausted_pool_names_the_flag(url, opened):

@@ -39,7 +39,7 @@ PLANTED = {
     "there is no lookback": (Window, "looks_back", lambda *_: False, "poll newest first", "lost"),
     "nothing is recorded": (ByCursor, "record", lambda *_: None, "poll shuffled", "repeats"),
     "a token is saved before its items": (Turn, "_admit", saving_tokens_early, "follow", "lost"),
-    "a failed item outlives a later version": (Failures, "remove", lambda *_: True, "diff", "lost"),
+    "a failed item outlives a later version": (Failures, "remove", lambda *_: True, "poll shuffled", "lost|repeats"),
     "tokens are not saved": (Scanner, "save_token", lambda *_: None, "diff", "does not end"),
     "marks are ignored": (KnownRecords, "unmarked", lambda self, draft, records: records, "diff", "falsely removed"),
 }

@@ -6,13 +6,14 @@ import subprocess
 
 import grpc
 import pytest
+from grpc_reflection.v1alpha import reflection_pb2
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoReflectionDescriptorDatabase
 
 import statewell
 from statewell_server.testing import Clock, serve
 from tests.support import postgres
 from tests.support.metrics import families, metric
-from tests.support.processes import STATEWELL, ServerProcess, environment, http_get, together, wait_until
+from tests.support.processes import STATEWELL, ServerProcess, environment, free_port, http_get, together, wait_until
 
 
 @pytest.mark.parametrize("kind", ["postgres", "sqlite"])
@@ -80,8 +81,8 @@ def test_sweeper_runs_by_itself_and_leaves_nothing_behind(new_store):
         server.clock.advance("2h")
         wait_until(lambda: postgres.execute(url, "SELECT key FROM statewell.rows WHERE key = '7:defaultvk'") == [])
         server.clock.advance("61d")
-        # The heads of the two sets, and the mark of how far the log has been cut.
-        wait_until(lambda: len(postgres.execute(url, "SELECT key FROM statewell.rows")) == 3)
+        # The mark of how far the log has been cut.
+        wait_until(lambda: len(postgres.execute(url, "SELECT key FROM statewell.rows")) == 1)
         assert metric(server, "statewell_swept_rows_total") >= 5000
 
 
@@ -122,6 +123,26 @@ def test_reflection_lists_the_services(server):
         database = ProtoReflectionDescriptorDatabase(channel)
         assert {"statewell.v1.StateService", "grpc.health.v1.Health"} <= set(database.get_services())
         assert database.FindFileContainingSymbol("statewell.v1.StateSet").name == "statewell/v1/state.proto"
+
+
+def test_reflection_has_its_stable_name_too(server):
+    ask = reflection_pb2.ServerReflectionRequest(file_containing_symbol="grpc.reflection.v1.ServerReflection")
+    with grpc.insecure_channel(server.address) as channel:
+        rpc = channel.stream_stream("/grpc.reflection.v1.ServerReflection/ServerReflectionInfo")
+        [answer] = map(reflection_pb2.ServerReflectionResponse.FromString, rpc(iter([ask.SerializeToString()])))
+    assert answer.file_descriptor_response.file_descriptor_proto
+
+
+def test_loopback_is_reached_past_a_proxy_and_a_refusal_asks_for_the_server(server):
+    proxy = f"http://127.0.0.1:{free_port()}"
+    variables = environment(https_proxy=proxy, no_proxy="", no_grpc_proxy="")
+    reached, refused = (
+        subprocess.run(
+            [*STATEWELL, "list", "-a", address, "--timeout", timeout], env=variables, capture_output=True, text=True
+        )
+        for address, timeout in ((server.address, "30s"), (proxy.removeprefix("http://"), "1s"))
+    )
+    assert (reached.returncode, "is the server running?" in refused.stderr) == (0, True)
 
 
 def test_request_that_is_not_utf8_gets_invalid_argument(server):

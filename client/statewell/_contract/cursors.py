@@ -166,22 +166,30 @@ def check(text: str) -> str:
 def is_after(cursor: Cursor, other: Cursor) -> bool:
     """Compares two of one kind. Raises InvalidArgument where the answer hangs on an order that nobody chose."""
     if TEXT in cursor.kind:
-        for kind, ours, theirs in zip(part_kinds(cursor.kind), cursor.position, other.position, strict=True):
+        parts = zip(part_kinds(cursor.kind), cursor.position, other.position, strict=True)
+        for index, (kind, ours, theirs) in enumerate(parts):
             if ours != theirs:
                 if kind == TEXT:
-                    _refuse_doubt(ours, theirs)
+                    _refuse_doubt(ours, theirs, cursor, index)
                 break
     return cursor.position > other.position
 
 
-def _refuse_doubt(ours: str, theirs: str) -> None:
+def _refuse_doubt(ours: str, theirs: str, cursor: Cursor, index: int) -> None:
     first, second = Natural.of(ours), Natural.of(theirs)
     differing = next((pair for pair in zip(first.parts, second.parts, strict=False) if pair[0] != pair[1]), ())
     if (ours > theirs) != (first > second) and differing and all(_HEX.fullmatch(part) for _, part in differing):
         raise InvalidArgument(
             f"{quoted(ours)} and {quoted(theirs)} sort one way as text, and the other way by the numbers in them; "
-            'give order="natural" to go by the numbers, or order="text" to go by code point'
+            f"give {_option(cursor, [index], 'natural')} to go by the numbers, "
+            f"or {_option(cursor, [index], 'text')} to go by code point"
         )
+
+
+def _option(cursor: Cursor, indexes: list[int], order: str) -> str:
+    """How a user gives that order to those parts."""
+    orders = ", ".join(f'"{order}"' if index in indexes else "None" for index in range(len(cursor.position)))
+    return f"order=[{orders}]" if cursor.kind.startswith("[") else f"order={orders}"
 
 
 def _parts(text: str) -> tuple[list[Any], bool]:
@@ -204,12 +212,11 @@ def _cure(stored: Cursor, given: Cursor) -> str:
     anew = "change its kind with `statewell set` or `statewell delete`"
     held, met = part_kinds(stored.kind), part_kinds(given.kind)
     clashes = [index for index, pair in enumerate(zip(held, met, strict=False)) if pair[0] != pair[1]]
-    spelled, is_list = _parts(stored.text)
+    spelled, _ = _parts(stored.text)
     digits = [index for index in clashes if (held[index], met[index], type(spelled[index])) == (NUMBER, TEXT, str)]
     if len(held) != len(met) or not digits or digits != clashes:
         return f"send {_kind_name(stored.kind)}, or {anew}"
-    orders = ", ".join('"text"' if index in digits else "None" for index in range(len(held)))
-    cure = f"if these are ids that may be all digits, give order={f'[{orders}]' if is_list else orders}"
+    cure = f"if these are ids that may be all digits, give {_option(stored, digits, 'text')}"
     return cure if digits[0] else f"{cure} from the first call on, and {anew}"
 
 

@@ -49,11 +49,11 @@ _WEEKDAY = r"(?:(?P<weekday>(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6})\.?(?:,\s*
 _MONTH = rf"(?P<month>{'|'.join(f'{name[:3]}(?:{name[3:]})?' for name in _MONTHS)}|sept)\.?"
 _DAY = r"(?P<day>\d\d?)(?P<ordinal>st|nd|rd|th)?"
 _SECONDS = r"(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?"
-_MERIDIEM = r"(?:\s?(?P<meridiem>[ap])\.?m\.?)?"
-_CLOCK = rf"(?P<hour>\d\d?):(?P<minute>\d\d)(?::{_SECONDS})?{_MERIDIEM}"
+_MERIDIEM = r"(?:[\s\xa0\u202f]?(?P<meridiem>[ap])\.?m\.?)?"
+_CLOCK = rf"(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,:](?P<fraction>\d+))?)?{_MERIDIEM}"
 _OFFSET = r"(?P<offset>[+-]\d\d?(?::?\d\d(?::\d\d)?)?)"
 _ZONE = (
-    rf"(?:\s*(?:(?:UTC?|GMT) ?)?{_OFFSET})?(?:\s*(?P<name>z|utc|gmt|(?-i:[A-Z]{{2,5}})))?"
+    rf"(?:\s*(?:(?:UTC?|GMT) ?)?{_OFFSET})?(?:\s*(?P<name>z|utc|gmt|[ecmp][sd]t|ces?t|(?-i:[A-Z]{{2,5}})))?"
     r"(?:(?:\[!?|\s)(?P<region>(?<=[\[!])[a-z][\w/+:-]*|[a-z]+/[\w/+-]+)\]?)?(?:\s*\([^()\d]+\))?"
 )
 _THEN_CLOCK = rf"(?:(?:[\s,:T]+|,? at | - ){_CLOCK})?"
@@ -72,13 +72,15 @@ _RELEASED_LAYOUTS = (_ISO, _MAIL)
 _LAYOUTS = (
     *_RELEASED_LAYOUTS,
     # 2025/03/01 9:59 PM -0800, and Go's 2025-03-01 10:00:00 +0100 CET m=+0.01. With dots and no clock, it is a version.
-    r"(?P<year>\d{4})(?:(?P<dash>[-/])|\.)(?P<month>\d\d?)(?(dash)(?P=dash)|\.)(?P<day>\d\d?)"
-    rf"(?:(?:T|,?\s+){_CLOCK}{_ZONE}(?: m=[+-][\d.]+)?|(?(dash)|(?!)))",
-    # 20250301T100000Z, XML-RPC's 20250301T10:00:00, and LDAP's 20250301100000.0Z.
-    r"(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)(?:T|(?=[\d.]+Z))"
-    rf"(?P<hour>\d\d):?(?P<minute>\d\d)(?::?{_SECONDS})?(?:(?P<name>Z)|(?P<offset>[+-]\d\d:?\d\d))?",
+    rf"{_WEEKDAY}(?P<year>\d{{4}})(?:(?P<dash>[-/])|[.:])(?P<month>\d\d?)(?(dash)(?P=dash)|[.:])(?P<day>\d\d?)"
+    rf"(?:(?:T|,?\s+){_CLOCK}{_ZONE}(?: [+-]\d{{2,4}})?(?: m=[+-][\d.]+)?|(?(dash)|(?!)))",
+    rf"{_WEEKDAY}(?P<year>\d{{4}})[\s/-]{_MONTH}[\s/-]{_DAY}{_THEN_CLOCK}(?(hour){_ZONE})",
+    # 20250301T100000Z, 20250301T10:00:00, LDAP's 20250301100000.0Z, and XMLTV's 20250301100000 +0100.
+    r"(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)(?:T|(?=[\d.]+(?:Z| [+-])))"
+    rf"(?P<hour>\d\d):?(?P<minute>\d\d)(?::?{_SECONDS})?(?:(?P<name>Z)| ?(?P<offset>[+-]\d\d:?\d\d))?",
     # Sat, 1 March 25 9:00 CET, and a web server's 31/Mar/2025:08:00:00 +0200.
-    rf"{_WEEKDAY}{_DAY}[\s/-]+{_MONTH}[\s,/-]+(?P<year>\d{{4}}|\d\d){_THEN_CLOCK}(?(hour){_ZONE})",
+    rf"{_WEEKDAY}{_DAY}(?:[\s/-]*| of ){_MONTH}(?:[\s,/-]+|(?=\d{{4}}))(?P<year>\d{{4}}|\d\d)"
+    rf"{_THEN_CLOCK}(?(hour){_ZONE})",
     # March 1, 2025 at 9:00 AM, and JavaScript's Sat Mar 01 2025 10:00:00 GMT+0100 (CET).
     rf"{_WEEKDAY}{_MONTH}\s+{_DAY},?\s+(?P<year>\d{{4}}){_THEN_CLOCK}(?(hour){_ZONE})",
     # Sat Mar 01 10:00:00 +0000 2025, and git's Sat Mar 1 10:00:00 2025 +0100.
@@ -101,6 +103,7 @@ _UNSORTABLE = (
     rf"(?:\d\d?[/.-]\d\d?[/.-]\d{{4}}|\d\d?/\d\d?/\d\d|\d\d?\.?\s+(?:{_WORD},?\s+){{1,3}}\d{{4}}"
     rf"|{_WORD}\s+\d\d?,\s+\d{{4}}|(?:\d\d?[./-](?:\d\d?|{_WORD})[./-]\d{{2,4}}|{_WORD}\s+\d\d?(?:\s+\d{{4}})?)[\s,:]+{_TIME}"
     r"|\d{4}[年년].*)(?:[\s,T:].*)?"
+    rf"|\d\d\.\d\d\.\d\d|(?:0[1-9]|1[0-2])/(?:19|20)\d\d|{_MONTH},? (?:19|20)\d\d"
     rf"|\d\d?:\d\d(?::\d\d)? ?[ap]m|\d+ [a-z]+ ago|(?:today|yesterday),? (?:at )?{_TIME}"
 )
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ipaddress
 from typing import Any
 
 from google.protobuf.descriptor import MethodDescriptor, ServiceDescriptor
@@ -45,3 +46,10 @@ def unwrap(action: state_pb2.StateAction) -> tuple[str, Any]:
     if not (field := action.WhichOneof("action")):
         raise InvalidArgument("an action is empty, or of a kind that this server is too old to know")
     return field, getattr(action, field)
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"

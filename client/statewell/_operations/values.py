@@ -12,7 +12,7 @@ from statewell._contract.ids import Id, text_of
 from statewell._contract.limits import MAX_ID_BYTES, check_ids, check_integer, check_name
 from statewell._operations.leases import Lease
 from statewell._session.session import Prepared
-from statewell.errors import InvalidArgument, excerpt
+from statewell.errors import InvalidArgument, StatewellError, excerpt
 from statewell.results import Advanced, Deleted, Entry, Forgotten, Seen, SeenMany, Updated, Version
 from statewell.v1 import state_pb2 as pb
 
@@ -61,6 +61,12 @@ def _version(response: pb.SetResponse | pb.CheckResponse) -> Version:
     return Version(response.version)
 
 
+def _version_without_history(response: pb.SetResponse) -> Version:
+    if not response.skipped_history:
+        raise StatewellError("the value was set, but is in its history: the server is too old to leave it out")
+    return _version(response)
+
+
 def get(key: str, default: Any = None, *, namespace: str | None = None) -> Prepared[Entry]:
     """Reads a value. An absent or expired key gives `default`, at version 0."""
 
@@ -76,16 +82,23 @@ def set(
     *,
     ttl: Duration | None = None,
     expected_version: int | None = None,
+    history: bool = True,
     fence: Lease | None = None,
     namespace: str | None = None,
 ) -> Prepared[Version]:
-    """Writes a JSON value. Raises Conflict unless the key is at `expected_version`; 0 means absent."""
+    """Writes a JSON value. Raises Conflict unless the key is at `expected_version`; 0 means absent.
+
+    The key's history keeps the value long after any `ttl`. For a secret, give `history=False`.
+    """
     request = pb.StateSet(key=check_name("key", key), value_json=json_text.encode(value))
     if ttl is not None:
         request.ttl = durations.spelled(ttl, "ttl")
     if expected_version is not None:
         request.expected_version = check_integer("expected_version", expected_version, 0)
-    return Prepared(request, _version, namespace, fence)
+    if history:
+        return Prepared(request, _version, namespace, fence)
+    request.skip_history = True
+    return Prepared(request, _version_without_history, namespace, fence)
 
 
 def advance(

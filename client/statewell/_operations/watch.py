@@ -14,7 +14,7 @@ from statewell._operations.listing import change_of
 from statewell._session.session import Session
 from statewell._transport.retries import Retries
 from statewell._transport.status import error_of
-from statewell.errors import Unavailable
+from statewell.errors import Overloaded, Unavailable
 from statewell.results import Change
 from statewell.v1 import state_pb2 as pb
 
@@ -31,6 +31,7 @@ class WatchStream:
             pb.StateWatch(prefix=check_prefix(prefix), after_version=after_version), namespace
         )
         self._stream: Any = None
+        self._started = False
         self._closed = threading.Event()
 
     @property
@@ -46,11 +47,11 @@ class WatchStream:
 
     def receive(self) -> None:
         """Waits for the next frame, which may be a bare bookmark, or until the watch is closed."""
-        retries = None
+        retries = broke = None
         while not self.closed:
             if self._stream is None:
                 self._endpoint = self._session.transport.endpoint()
-                self._stream = self._endpoint.start(self._request, None)
+                self._stream = self._endpoint.start(self._request, None, bulk=self._endpoint is broke)
                 continue
             try:
                 frame = next(self._stream)
@@ -60,12 +61,15 @@ class WatchStream:
                 error = error_of(failure, self._endpoint.address)
             else:
                 self.changes.extend(frame.changes)
-                self._request.after_version = frame.version
+                self._request.after_version, self._started = frame.version, True
                 return
             self._stream = None
+            if self._started and isinstance(error, Overloaded):  # After a restart, all come back at once.
+                error = Unavailable(str(error))
             if not self.closed:
                 if isinstance(error, Unavailable):
                     self._endpoint.failed()
+                    broke = self._endpoint if error.outcome_unknown else broke
                 retries = retries or Retries(time.monotonic(), self._session.timeout, writes=False)
                 self._closed.wait(retries.pause_after(error))
         self.close()

@@ -9,7 +9,7 @@ from typing import Any
 
 import grpc
 
-from statewell._contract.wire import METHODS
+from statewell._contract.wire import METHODS, is_loopback
 from statewell._transport import forking
 from statewell._transport.pipeline import Pipeline
 from statewell.errors import StatewellError
@@ -21,11 +21,12 @@ _STUBS: dict[str, Any] = {
     "AdapterStateService": adapter_state_pb2_grpc.AdapterStateServiceStub,
     "AdminService": admin_pb2_grpc.AdminServiceStub,
 }
+# Without pings, a frozen server looks like a slow one until every call's deadline.
+_PING_SECONDS = 3
+# On a slow link, a ping or its answer waits behind a large message. So those have a connection of their own.
+_BULK_PING_SECONDS = 120
 _CHANNEL_OPTIONS = [
-    # Without pings, a frozen server looks like a slow one until every call's deadline.
     ("grpc.keepalive_time_ms", 2000),
-    ("grpc.keepalive_timeout_ms", 3000),
-    ("grpc.http2.ping_timeout_ms", 3000),
     ("grpc.http2.max_pings_without_data", 0),
     ("grpc.initial_reconnect_backoff_ms", 100),
     ("grpc.max_reconnect_backoff_ms", 1000),
@@ -33,6 +34,7 @@ _CHANNEL_OPTIONS = [
     ("grpc.use_local_subchannel_pool", 1),  # Connections shared between channels would cross a fork.
     ("grpc.enable_retries", 0),
 ]
+BULK_BYTES = 128 * 1024
 _UNARY_SECONDS_AFTER_REFUSAL = 10
 _LONGEST_REST_SECONDS = 30
 
@@ -51,17 +53,17 @@ class Endpoint:
         self._closed = False
         self._unary_until = 0.0
         self._lock = threading.RLock()
-        self._channel: grpc.Channel | None = None
-        self._stubs: dict[str, Any] = {}
+        self._channels: dict[bool, tuple[grpc.Channel, dict[str, Any]]] = {}
+        """By whether it is for bulk, each with its stubs."""
         self._pipeline: Pipeline | None = None
         forking.register(self)
 
-    def start(self, request: Any, timeout: float | None) -> Any:
+    def start(self, request: Any, timeout: float | None, *, bulk: bool = False) -> Any:
         """Starts the RPC that takes `request`, and returns gRPC's future or stream of responses."""
         method = METHODS[type(request)]
         # The lock keeps a fork from closing the channel in the middle.
         with self._lock:
-            rpc = self._rpc(type(request))
+            rpc = self._rpc(type(request), bulk=bulk)
             begin = rpc if method.server_streaming else rpc.future
             return begin(request, timeout=timeout, metadata=self._headers)
 
@@ -98,9 +100,9 @@ class Endpoint:
         with self._lock:
             if self._pipeline:
                 self._pipeline.close()
-            if self._channel:
-                self._channel.close()
-            self._pipeline = self._channel = None
+            for channel, _ in self._channels.values():
+                channel.close()
+            self._pipeline, self._channels = None, {}
 
     def before_fork(self) -> None:
         self._lock.acquire()
@@ -112,15 +114,24 @@ class Endpoint:
         else:
             self._lock.release()
 
-    def _rpc(self, request_type: type[Any]) -> Any:
+    def _rpc(self, request_type: type[Any], *, bulk: bool = False) -> Any:
         if self._closed:
             raise StatewellError("the client is closed; make a new one")
-        if not self._channel:
-            forking.anchor_grpc()
-            if self._credentials:
-                self._channel = grpc.secure_channel(self.address, self._credentials, _CHANNEL_OPTIONS)
-            else:
-                self._channel = grpc.insecure_channel(self.address, _CHANNEL_OPTIONS)
-            self._stubs = {service: stub(self._channel) for service, stub in _STUBS.items()}
+        if bulk not in self._channels:
+            channel = self._connect(_BULK_PING_SECONDS if bulk else _PING_SECONDS)
+            self._channels[bulk] = channel, {service: stub(channel) for service, stub in _STUBS.items()}
         method = METHODS[request_type]
-        return getattr(self._stubs[method.containing_service.name], method.name)
+        return getattr(self._channels[bulk][1][method.containing_service.name], method.name)
+
+    def _connect(self, ping_seconds: int) -> grpc.Channel:
+        options = [
+            *_CHANNEL_OPTIONS,
+            ("grpc.keepalive_timeout_ms", ping_seconds * 1000),
+            ("grpc.http2.ping_timeout_ms", ping_seconds * 1000),
+            # A proxy's loopback is not ours.
+            ("grpc.enable_http_proxy", int(not is_loopback(self.address.rpartition(":")[0].strip("[]")))),
+        ]
+        forking.anchor_grpc()
+        if self._credentials:
+            return grpc.secure_channel(self.address, self._credentials, options)
+        return grpc.insecure_channel(self.address, options)

@@ -32,9 +32,10 @@ def error_of(failure: grpc.RpcError, address: str) -> errors.StatewellError:
     if details.startswith(("failed to connect", "DNS resolution failed", "errors resolving")):
         # It gives the cause for a name's last address only, where a refusal can hide another's failed handshake.
         cause = details.rpartition("error: ")[2]
-        return errors.Unavailable(
-            f"cannot connect to {address} ({cause}); check that this is the gRPC port, and that both sides agree on TLS"
-        )
+        advice = "check that this is the gRPC port, and that both sides agree on TLS"
+        if "refused" in cause.lower():
+            advice = f"is the server running? `statewell serve` starts one. If it is, {advice}"
+        return errors.Unavailable(f"cannot connect to {address} ({cause}); {advice}")
     return errors.Unavailable(f"no answer from {address} ({details})", outcome_unknown=True)
 
 

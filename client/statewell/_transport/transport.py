@@ -15,7 +15,7 @@ import grpc
 
 from statewell._contract.limits import RESEND_SECONDS, check_message_size
 from statewell._contract.wire import ACTION_FIELDS, CLIENT_HEADER, ENVELOPE_BYTES, REPLAYABLE, TOKEN_HEADER
-from statewell._transport.endpoint import Endpoint
+from statewell._transport.endpoint import BULK_BYTES, Endpoint
 from statewell._transport.pipeline import NOT_STREAMED, InFlight
 from statewell._transport.retries import Retries, request_ids
 from statewell._transport.runtimes import Runtime
@@ -55,15 +55,19 @@ class Transport:
         check_message_size("request", size + ENVELOPE_BYTES)
         started, left = time.monotonic(), timeout
         retries: Retries | None = None
+        broke: Endpoint | None = None
         while True:
             endpoint = self.endpoint()
+            # A connection that broke with the call under way may have been held up by a large answer.
+            bulk = size > BULK_BYTES or endpoint is broke
             try:
-                response = await self._attempt(runtime, endpoint, request, size, min(left, RESEND_SECONDS))
+                response = await self._attempt(runtime, endpoint, request, size, min(left, RESEND_SECONDS), bulk)
                 if retries and retries.in_doubt and type(response) is pb.BatchResponse:
                     _raise_overload(response)
             except StatewellError as error:
                 if isinstance(error, Unavailable):
                     endpoint.failed()
+                    broke = endpoint if error.outcome_unknown else broke
                 retries = retries or Retries(started, timeout, writes=writes)
                 await runtime.sleep(retries.pause_after(error))
                 left = max(started + timeout - time.monotonic(), 0)
@@ -84,8 +88,10 @@ class Transport:
         for endpoint in self._endpoints:
             endpoint.close()
 
-    async def _attempt(self, runtime: Runtime, endpoint: Endpoint, request: Any, size: int, timeout: float) -> Any:
-        if type(request) in self._streamed and (pipeline := endpoint.pipeline()):
+    async def _attempt(
+        self, runtime: Runtime, endpoint: Endpoint, request: Any, size: int, timeout: float, bulk: bool
+    ) -> Any:
+        if not bulk and type(request) in self._streamed and (pipeline := endpoint.pipeline()):
             signal = runtime.signal()
             call = InFlight(request, size, timeout, signal.set)
             pipeline.submit(call)
@@ -96,7 +102,7 @@ class Transport:
             if call.outcome is not NOT_STREAMED:
                 return call.outcome
 
-        signal, future = runtime.signal(), endpoint.start(request, timeout)
+        signal, future = runtime.signal(), endpoint.start(request, timeout, bulk=bulk)
         future.add_done_callback(lambda _: signal.set())
         # gRPC keeps the deadline, but tells nobody if the channel is closed first.
         if not await signal.wait(timeout + 1):

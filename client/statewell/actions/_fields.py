@@ -45,6 +45,17 @@ def nullable(convert: Callable[[str, Any], Any]) -> Reader:
     return lambda name, written, scope: None if (value := scope.fill(written)) is None else convert(name, value)
 
 
+def omissible(convert: Callable[[str, Any], Any]) -> Reader:
+    """For a field that does something else altogether if it is left out, which only the file itself may ask for."""
+
+    def read(name: str, written: Any, scope: Scope) -> Any:
+        if written is not None and scope.fill(written) is None:
+            raise InvalidArgument(f"the marker in {name} gives null; give it a value, or leave {name} out")
+        return nullable(convert)(name, written, scope)
+
+    return read
+
+
 def ignored(name: str, written: Any, scope: Scope) -> None:
     return None
 

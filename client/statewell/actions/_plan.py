@@ -125,7 +125,7 @@ def _namespace(plan: Plan, name: YamlNode | None, override: str | None) -> str:
     if name is not None and name.value is not None:
         with plan.at(name.line):
             try:
-                if namespace := namespace_of("name", Scope(plan.variables).fill(name.plain())):
+                if namespace := namespace_of("name", name.plain(), Scope(plan.variables)):
                     return namespace
             except NotYetKnown:
                 raise InvalidArgument("name can take only var markers") from None

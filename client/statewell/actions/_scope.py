@@ -71,6 +71,14 @@ class Scope:
         """`written` as text, with `escape` applied to what its markers insert."""
         return "".join(p if isinstance(p, str) else escape(self.text(p)) for p in markers.parse(written))
 
+    def refuse_empty(self, name: str, written: Any, *, variables_only: bool = False) -> None:
+        """In the name of a place, a marker that gives nothing would make one place out of many."""
+        for piece in markers.parse(written) if isinstance(written, str) else ():
+            if isinstance(piece, str) or self.value(piece) not in (None, ""):
+                continue
+            if not variables_only or (piece.source == VARIABLE and self._variables.is_from_outside(piece.path)):
+                raise InvalidArgument(f"{piece.shown} is empty, so {name} would be shared by mistake; give it a value")
+
     def text(self, marker: Marker) -> str:
         # As the word "null", it would quietly make one id, key or URL out of many.
         if (value := self.value(marker)) is None:

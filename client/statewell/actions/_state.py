@@ -12,15 +12,17 @@ from statewell._contract.json_text import Raw
 from statewell._contract.limits import MAX_ID_BYTES, check_name, check_namespace
 from statewell._operations import values
 from statewell.actions import _exact, _fields
-from statewell.actions._fields import Kind, Reader, ignored, nullable, required
+from statewell.actions._fields import Kind, Reader, ignored, nullable, omissible, required
 from statewell.actions._scope import Execution, Scope
 from statewell.errors import InvalidArgument
 
 Output = dict[str, Any]
 
 
-def _key(name: str, value: Any) -> str:
-    return check_name(name, _fields.text(name, value))
+def _key(name: str, written: Any, scope: Scope) -> str:
+    key = check_name(name, _fields.text(name, scope.fill(written)))
+    scope.refuse_empty(name, written, variables_only=True)
+    return key
 
 
 def _id(name: str, value: Any) -> str:
@@ -33,8 +35,9 @@ def _ids(name: str, value: Any) -> list[str]:
     return [_id("an id", member) for member in value]
 
 
-def namespace_of(name: str, value: Any) -> str | None:
-    return None if value == "" else check_namespace(_fields.text(name, value))
+def namespace_of(name: str, written: Any, scope: Scope) -> str | None:
+    scope.refuse_empty(name, written)
+    return None if (value := scope.fill(written)) in (None, "") else check_namespace(_fields.text(name, value))
 
 
 def _order(name: str, value: Any) -> str:
@@ -88,14 +91,14 @@ def _through_client(call: Callable[..., Any]) -> Callable[..., Output]:
 def _operation(perform: Callable[..., Output], outputs: str, needs: dict[str, Reader], **optional: Reader) -> Kind:
     return Kind(
         lambda run, namespace=None, **arguments: perform(run, namespace=namespace or run.namespace, **arguments),
-        {"key": required(_key), **needs},
-        {"namespace": nullable(namespace_of), **optional},
+        {"key": _key, **needs},
+        {"namespace": namespace_of, **optional},
         tuple(outputs.split()),
     )
 
 
 _TTL = nullable(_fields.duration)
-_VERSION = nullable(partial(_fields.integer, least=0))
+_VERSION = omissible(partial(_fields.integer, least=0))
 
 OPERATIONS = {
     "get": _operation(_get, "value version found expires_at", {}, default=_value),
@@ -119,6 +122,6 @@ OPERATIONS = {
     ),
     "forget": _operation(_through_client(values.forget), "forgotten", {"ids": required(_ids)}),
     "increment": _operation(
-        _through_client(values.increment), "value version", {}, by=nullable(_fields.integer), ttl=_TTL
+        _through_client(values.increment), "value version", {}, by=omissible(_fields.integer), ttl=_TTL
     ),
 }

@@ -40,6 +40,8 @@ class Variables:
         }
         self._declared: dict[str, Any] = {}
         self._used: dict[str, Any] = {}
+        self._own: set[str] = set()
+        """Those in use whose value is the file's."""
 
     def declare(self, name: str, value: Any) -> None:
         """Adds one of the file's own. Null means that the value must come from outside."""
@@ -51,6 +53,9 @@ class Variables:
             self._used[name] = self._find(name)
         return self._used[name]
 
+    def is_from_outside(self, name: str) -> bool:
+        return name not in self._own
+
     def _find(self, name: str) -> Any:
         check_variable_name(name)
         if name in self._given:
@@ -60,6 +65,7 @@ class Variables:
             if spelling in os.environ:
                 return os.environ[spelling]
         if self._declared.get(name) is not None:
+            self._own.add(name)
             return self._declared[name]
         cure = f"give it under vars, with --var, or in {printable(conventional)}"
         known = [*self._given, *self._declared]
@@ -75,7 +81,8 @@ class Variables:
                 raise InvalidArgument(f"the file has no variable {quoted(name)}; {advice(name, not_given)}")
 
     def _spellings(self) -> set[str]:
-        texts = {text.strip() for text in _leaves(self._used)} - {""}
+        outside = [value for name, value in self._used.items() if self.is_from_outside(name)]
+        texts = {text.strip() for text in _leaves(outside)} - {""}
         return texts | {quote(text, safe="", errors="replace") for text in texts}
 
     def masked_message(self, message: str) -> str:
@@ -93,7 +100,7 @@ class Variables:
         return "".join(MASK if is_hidden else "".join(message[at] for at in run) for is_hidden, run in runs)
 
     def masker(self) -> Callable[[Any], Any]:
-        """A function that copies a JSON value without the variables that the file uses."""
+        """A function that copies a JSON value without the variables that came from outside the file."""
         spellings = self._spellings()
         distinctive = sorted((text for text in spellings if len(text) >= _LEAST_DISTINCTIVE), key=len, reverse=True)
 

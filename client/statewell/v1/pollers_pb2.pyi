@@ -182,7 +182,7 @@ class StartResponse(google.protobuf.message.Message):
     """The stored cursor or token. Empty if there is none."""
     @property
     def lease(self) -> statewell.v1.state_pb2.Fence:
-        """Unset if the poller is paused or waiting."""
+        """Unset if the poller is paused or waiting, or if the run has failed already: then `work` has the error."""
 
     @property
     def result(self) -> global___RunResult:
@@ -256,7 +256,9 @@ class Group(google.protobuf.message.Message):
 
     @property
     def fingerprints(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
-        """For diff, and poll if Start said so: any digest of up to 64 letters and digits. Empty for an item without one."""
+        """For diff, for poll if Start said so, and for follow with max_attempts, where it is of the whole item: any digest
+        of up to 64 letters and digits. Empty for an item without one.
+        """
 
     def __init__(
         self,
@@ -969,7 +971,7 @@ class FailedItem(google.protobuf.message.Message):
     ATTEMPTS_FIELD_NUMBER: builtins.int
     PARKED_FIELD_NUMBER: builtins.int
     id_json: builtins.str
-    """For an item without a usable id or cursor, a digest of its content."""
+    """For an item without a usable id, a digest of its content."""
     item_json: builtins.str
     """Empty for a removal."""
     kind: builtins.str

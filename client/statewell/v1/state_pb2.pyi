@@ -162,6 +162,7 @@ class StateSet(google.protobuf.message.Message):
     TTL_FIELD_NUMBER: builtins.int
     EXPECTED_VERSION_FIELD_NUMBER: builtins.int
     KEEP_EXPIRY_FIELD_NUMBER: builtins.int
+    SKIP_HISTORY_FIELD_NUMBER: builtins.int
     REQUEST_ID_FIELD_NUMBER: builtins.int
     FENCE_FIELD_NUMBER: builtins.int
     key: builtins.str
@@ -172,6 +173,8 @@ class StateSet(google.protobuf.message.Message):
     """Unset: the last write wins. 0: the key must not exist. Otherwise it must be at this version."""
     keep_expiry: builtins.bool
     """Leaves an existing key's expiry as it is; ttl then applies only to a new key."""
+    skip_history: builtins.bool
+    """History notes the change without its value. The change log still holds that, for watches."""
     request_id: builtins.str
     @property
     def fence(self) -> global___Fence: ...
@@ -184,11 +187,12 @@ class StateSet(google.protobuf.message.Message):
         ttl: builtins.str = ...,
         expected_version: builtins.int | None = ...,
         keep_expiry: builtins.bool = ...,
+        skip_history: builtins.bool = ...,
         request_id: builtins.str = ...,
         fence: global___Fence | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_expected_version", b"_expected_version", "expected_version", b"expected_version", "fence", b"fence"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_expected_version", b"_expected_version", "expected_version", b"expected_version", "fence", b"fence", "keep_expiry", b"keep_expiry", "key", b"key", "namespace", b"namespace", "request_id", b"request_id", "ttl", b"ttl", "value_json", b"value_json"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_expected_version", b"_expected_version", "expected_version", b"expected_version", "fence", b"fence", "keep_expiry", b"keep_expiry", "key", b"key", "namespace", b"namespace", "request_id", b"request_id", "skip_history", b"skip_history", "ttl", b"ttl", "value_json", b"value_json"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_expected_version", b"_expected_version"]) -> typing.Literal["expected_version"] | None: ...
 
 global___StateSet = StateSet
@@ -198,13 +202,17 @@ class SetResponse(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     VERSION_FIELD_NUMBER: builtins.int
+    SKIPPED_HISTORY_FIELD_NUMBER: builtins.int
     version: builtins.int
+    skipped_history: builtins.bool
+    """The request's skip_history. A server that is too old to know it leaves this false."""
     def __init__(
         self,
         *,
         version: builtins.int = ...,
+        skipped_history: builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["version", b"version"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["skipped_history", b"skipped_history", "version", b"version"]) -> None: ...
 
 global___SetResponse = SetResponse
 
@@ -314,7 +322,7 @@ class DeleteResponse(google.protobuf.message.Message):
 
     DELETED_FIELD_NUMBER: builtins.int
     deleted: builtins.bool
-    """Whether there was a value, a dedupe set or a poller. A set is there until it is deleted, even if it is empty."""
+    """Whether there was a value, a dedupe set or a poller. A set that has become empty may still count."""
     def __init__(
         self,
         *,
@@ -519,7 +527,7 @@ class StateSeen(google.protobuf.message.Message):
     """Runs per id, from its first sighting."""
     max_size: builtins.int
     """An id is remembered for at least this many later additions or renewals. It is kept with the set;
-    unset leaves it as it is, at first 1,000,000.
+    unset leaves it as it is, at first 1,000,000. A set that has become empty may go back to that from less.
     """
     renew: builtins.bool
     """Treats an id that is already there as if it had just been added."""
@@ -1220,7 +1228,7 @@ class Change(google.protobuf.message.Message):
     key: builtins.str
     kind: global___ChangeKind.ValueType
     value_json: builtins.str
-    """Empty unless the kind is SET."""
+    """Empty unless the kind is SET, and in a history, after skip_history."""
     version: builtins.int
     writer: builtins.str
     """The name of the writer's token; without tokens, its "statewell-client" header. Empty for an expiry."""

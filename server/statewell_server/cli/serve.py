@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
+import ctypes
 import dataclasses
 import gc
+import platform
 import signal
+import sys
 import threading
 from collections.abc import Callable
 from typing import Any
@@ -14,6 +18,11 @@ import click
 from statewell_server.app import App
 from statewell_server.config import Config
 from statewell_server.observe import logs
+
+_SWITCH_SECONDS = 0.001
+_M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8
+_ARENAS = 2
+_OWN_MAPPING_BYTES = 512 * 1024
 
 
 def _settings(command: Callable[..., None]) -> Callable[..., None]:
@@ -38,6 +47,7 @@ def serve(**settings: Any) -> None:
     """Run a server, until SIGTERM or Ctrl-C."""
     config = Config(**settings)
     logs.configure(config.log_format, config.log_level)
+    _suit_the_process()
     stopping = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         # A handler runs on this thread, which may be holding the event's lock.
@@ -50,6 +60,22 @@ def serve(**settings: Any) -> None:
             pass
         logs.log.info("stopping")
     logs.log.info("stopped")
+
+
+def _suit_the_process() -> None:
+    """Settings that only a process which is nothing but a server may change."""
+    # A light request crosses several threads, and each waits this long for one that is busy with a heavy round.
+    sys.setswitchinterval(_SWITCH_SECONDS)
+    if sys.platform != "win32":
+        import resource
+
+        with contextlib.suppress(ValueError, OSError):  # Idle connections must not use up the descriptors.
+            most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+            resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    if platform.libc_ver()[0] == "glibc":
+        # Otherwise each thread's arena keeps the room of the largest values that it has ever handled.
+        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, _OWN_MAPPING_BYTES)
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, _ARENAS)
 
 
 def _calm_the_collector() -> None:

@@ -10,6 +10,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import IO
 
@@ -26,6 +27,7 @@ from statewell_server.cli.printing import counted, one_line, print_json, progres
 from statewell_server.cli.reading import confirm
 
 _BATCH_BYTES = 512 * 1024
+_PAGES_AHEAD = 8
 _NOUNS = {
     "namespace": "namespace",
     "value": "value",
@@ -78,12 +80,7 @@ def export(client: statewell.Client, path: str) -> None:
         raise click.ClickException(
             f"namespace {quoted(only)} does not exist; `statewell namespaces` lists those that do"
         )
-    records = (
-        (namespace, record)
-        for namespace in ([only] if only else (usage.name for usage in namespaces_of(client)))
-        for page in pages(client, pb.ExportRequest(), namespace)
-        for record in page.records
-    )
+    records = _exported(client, [only] if only else (usage.name for usage in namespaces_of(client)))
     with _file_errors("write", path), _replacing(path) as file:
         if file.isatty():
             for line in export_file.lines(_counting(records, counts, lambda _: None)):
@@ -93,6 +90,22 @@ def export(client: statewell.Client, path: str) -> None:
                 file.writelines(line + b"\n" for line in export_file.lines(_counting(records, counts, show)))
         file.flush()
     say(f"Exported {_summary(counts)}.", err=True)
+
+
+def _exported(client: statewell.Client, namespaces: Iterable[str]) -> _Records:
+    """Most namespaces take one page, so the first pages of several are asked for together."""
+    ahead = collections.deque[tuple[str, Future[pb.ExportResponse]]]()
+    with ThreadPoolExecutor(_PAGES_AHEAD) as threads:
+        asked = ((name, threads.submit(send, client, pb.ExportRequest(), name)) for name in namespaces)
+        while True:
+            ahead += itertools.islice(asked, _PAGES_AHEAD - len(ahead))
+            if not ahead:
+                return
+            namespace, first = ahead.popleft()
+            token = first.result().next_page_token
+            rest = pages(client, pb.ExportRequest(page_token=token), namespace) if token else ()
+            for page in itertools.chain([first.result()], rest):
+                yield from ((namespace, record) for record in page.records)
 
 
 @contextlib.contextmanager

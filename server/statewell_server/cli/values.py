@@ -51,11 +51,16 @@ def get(client: Client, key: str, default: str | None, as_json: bool) -> None:
 @click.argument("value")
 @_ttl_option
 @_expected_option
+@click.option("--no-history", is_flag=True, help="Keep the value out of the key's history, as for a secret.")
 @json_option
 @with_client
-def set_(client: Client, key: str, value: str, ttl: str | None, expected_version: int | None, as_json: bool) -> None:
+def set_(
+    client: Client, key: str, value: str, ttl: str | None, expected_version: int | None, no_history: bool, as_json: bool
+) -> None:
     """Store a value: JSON if it is JSON, and otherwise a string."""
-    version = client.set(key, value_of(value), ttl=ttl, expected_version=expected_version).version
+    version = client.set(
+        key, value_of(value), ttl=ttl, expected_version=expected_version, history=not no_history
+    ).version
     _report(as_json, f"stored at version {version}", version=version)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from statewell._contract.limits import check_message_size, check_namespace
@@ -14,6 +14,9 @@ from statewell_server.core.operation import Operation
 
 KINDS = {kind: method.name for kind, method in METHODS.items()}
 
+_BYTES_PER_ROW = 256
+_BYTES_PER_SCANNED_ROW = 64  # Most scans find far fewer than their limit.
+
 
 @dataclass(slots=True)
 class Request:
@@ -24,6 +27,19 @@ class Request:
     writer: str = ""
     size: int = 0
     replay: Replay | None = None
+
+    @property
+    def weight(self) -> int:
+        """What it costs a round, in bytes, as far as that is known before anything is read."""
+        operation = self.operation
+        weight = self.size + _BYTES_PER_ROW * (len(operation.names) + operation.later_rows)
+        return (
+            weight + _BYTES_PER_SCANNED_ROW * sum(scan.limit for scan in operation.scans) if operation.scans else weight
+        )
+
+    def frugal(self) -> Request:
+        """As it is sent to a store that is full."""
+        return replace(self, replay=None) if self.operation.repeatable else self
 
 
 def admit(message: Any, caller: Caller) -> Request:

@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from statewell.v1 import state_pb2 as pb
+from statewell_server.core.allowance import SMALL_VALUE_BYTES, Allowance
 from statewell_server.core.rows import Commit, Row, Scan, Snapshot, Wanted
 from statewell_server.core.tallies import Tally
 
 _UNREAD: Any = object()
+_READ_AHEAD_BYTES = 256 * 1024
 
 
 @dataclass(frozen=True)
@@ -35,27 +36,67 @@ class Draft:
         snapshot: Snapshot,
         retention: Retention,
         read: Callable[[Wanted], Snapshot],
+        allowance: Allowance,
     ) -> None:
-        """`read` gives more rows of the same snapshot, or raises RoundAbandoned."""
+        """`read` gives more of the same snapshot, or raises RoundAbandoned."""
         self.namespace = namespace
         self.retention = retention
-        self.now = snapshot.now
+        self.now = now = snapshot.now
         self.stored_revision = snapshot.revision
         self.revision = snapshot.revision
         self.writer = ""
-        self.expired: dict[str, Row] = {}
-        """The rows of the snapshot that were past their time, and have been dropped."""
+        self.reclaims = True
+        """Whether all that has been done so far frees space."""
+        self.expired = {name: row for name, row in snapshot.rows.items() if 0 < row.expires_at <= now}
+        """The rows of the snapshot that are past their time. Rules find them absent."""
         self.changes: list[tuple[int, int, str, str, str]] = []
         """For the log: version, kind, key, value and writer."""
-        self.responses: dict[Row, pb.GetResponse] = {}
-        """Lets many reads of one large value share one copy of it."""
         self.tallies: list[tuple[Tally, str, int]] = []
         self._stored: dict[str, Row | None] = dict.fromkeys(wanted.names)
         self._stored.update(snapshot.rows)
-        self._rows = self._stored.copy()
-        self._pages = snapshot.pages
+        self._rows = self._stored | dict.fromkeys(self.expired)
+        self._pages, self._left_out = snapshot.pages, snapshot.left_out
         self._journal: list[tuple[str, Row | None]] = []
-        self._read = read
+        self._read, self._allowance = read, allowance
+        self._counted: set[str] = set()
+
+    def begin(self, writer: str) -> tuple[int, int, int]:
+        """Starts a request, and returns the point to roll back to."""
+        self.writer = writer
+        self._allowance.begin_request()
+        self._counted.clear()
+        return len(self._journal), len(self.changes), len(self.tallies)
+
+    def get(self, name: str) -> Row | None:
+        """A live row, which the operation must have asked for. Like `scan`, it may raise Deferred."""
+        row = self._rows[name]
+        if row is None or (len(row.value) <= SMALL_VALUE_BYTES and name not in self._left_out):
+            return row
+        self._take([name])
+        return self._rows[name]
+
+    def peek(self, name: str) -> Row | None:
+        """`get` for a rule that does not look at the value, which may be missing."""
+        return self._rows[name]
+
+    def size(self, name: str) -> int:
+        """Of the value of a live row, in bytes."""
+        row = self._rows[name]
+        assert row
+        return self._left_out[name] if self._is_left_out(name) else len(row.value.encode())
+
+    def scan(self, scan: Scan, *, peek: bool = False) -> tuple[list[tuple[str, Row]], str]:
+        """The live rows of a scan that the operation asked for, and the name to go on after, or ""."""
+        page = self._pages[scan]
+        last = page.names[-1] if page.cut_short else ""
+        before = last + "\0" if last else scan.before
+        written = {name for name, _ in self._journal if scan.after < name < before}
+        names = [name for name in (sorted(written.union(page.names)) if written else page.names) if self._rows[name]]
+        if len(names) > scan.limit:
+            names, last = names[: scan.limit], names[scan.limit - 1]
+        if not peek:
+            self._take(names)
+        return [(name, row) for name in names if (row := self._rows[name])], last
 
     def need(self, names: Iterable[str] = (), scans: Iterable[Scan] = ()) -> None:
         """Asks for rows whose names depend on other rows. It costs the round one more read, unless all are here.
@@ -66,27 +107,40 @@ class Draft:
         unread = [name for name in dict.fromkeys(names) if name not in self._rows]
         wanted = Wanted(unread, [scan for scan in scans if scan not in self._pages])
         if wanted.names or wanted.scans:
+            self._allowance.share_out([wanted])
             snapshot = self._read(wanted)
-            self._pages = self._pages | snapshot.pages
+            self._pages.update(snapshot.pages)
+            self._left_out.update({name: size for name, size in snapshot.left_out.items() if name not in self._stored})
             for name, row in (dict.fromkeys(unread) | snapshot.rows).items():
                 self._stored.setdefault(name, row)
                 self._rows.setdefault(name, None if row and 0 < row.expires_at <= self.now else row)
 
-    def get(self, name: str) -> Row | None:
-        """A live row, which the operation must have asked for."""
-        return self._rows[name]
+    def _is_left_out(self, name: str) -> bool:
+        return name in self._left_out and self._rows[name] is self._stored[name]
 
-    def scan(self, scan: Scan) -> tuple[list[tuple[str, Row]], str]:
-        """The live rows of a scan that the operation asked for, and the name to go on after, or ""."""
-        page = self._pages[scan]
-        last = page.names[-1] if page.cut_short else ""
-        before = last + "\0" if last else scan.before
-        written = {name for name, _ in self._journal if scan.after < name < before}
-        names = sorted(written.union(page.names)) if written else page.names
-        rows = [(name, row) for name in names if (row := self._rows[name])]
-        if len(rows) > scan.limit:
-            return rows[: scan.limit], rows[scan.limit - 1][0]
-        return rows, last
+    def _take(self, names: list[str]) -> None:
+        """Counts the values of live rows against the allowance, and reads those that were left out."""
+        missing = {name: self._left_out[name] for name in names if self._is_left_out(name)}
+        sizes = (
+            missing.get(name) or len(row.value)
+            for name in names
+            if name not in self._counted and (row := self._rows[name])
+        )
+        if (size := sum(sizes)) > SMALL_VALUE_BYTES:
+            self._allowance.spend(size)
+        self._counted.update(names)
+        if not missing:
+            return
+        # The requests that follow are likely to want theirs too.
+        room = _READ_AHEAD_BYTES
+        for name, size in self._left_out.items():
+            if name not in missing and name[0] == names[0][0] and self._is_left_out(name):
+                if (room := room - size) < 0:
+                    break
+                missing[name] = size
+        for name, row in self._read(Wanted(list(missing))).rows.items():
+            self._rows[name] = self._stored[name] = row
+            del self._left_out[name]
 
     def put(self, name: str, row: Row | None) -> None:
         """Writes a row, or drops it. It need not have been read."""
@@ -110,8 +164,8 @@ class Draft:
         """Counts something, if the request succeeds and the round commits."""
         self.tallies.append((tally, label, amount))
 
-    def savepoint(self) -> tuple[int, int, int]:
-        return len(self._journal), len(self.changes), len(self.tallies)
+    def has_changed(self, savepoint: tuple[int, int, int]) -> bool:
+        return len(self._journal) > savepoint[0]
 
     def roll_back(self, savepoint: tuple[int, int, int]) -> None:
         """Versions are not taken back: the error may name one, and it must never come to mean something else."""
@@ -130,7 +184,7 @@ class Draft:
         """What the store must do, if anything."""
         if not self._journal and self.revision == self.stored_revision:
             return None
-        commit = Commit(self.stored_revision, max(self.revision, self.stored_revision + 1), {}, {}, [])
+        commit = Commit(self.stored_revision, max(self.revision, self.stored_revision + 1), {}, {}, [], self.reclaims)
         for name in sorted(dict(self._journal)):  # An index takes them faster in order.
             row, stored = self._rows[name], self._stored.get(name, _UNREAD)
             if row is not None:

@@ -31,6 +31,14 @@ class Operation:
     writes = True
     brief = False
     """Whether every response is a few bytes at most, which makes it cheaper to keep for a replay."""
+    reclaims = False
+    """Whether it frees space, and so must work in a store that is full."""
+    removes_expired = True
+    """If not, it needs no commit for the expired rows that it meets, and must promise nothing about them."""
+    repeatable = False
+    """Whether a store that is full may spare itself the record of its answer."""
+    later_rows = 0
+    """About how many more rows it will `need`."""
     names: Sequence[str] = ()
     scans: Sequence[Scan] = ()
 
@@ -62,11 +70,13 @@ def page_size(asked: int) -> int:
     return min(check_integer("page_size", asked, 0) or MAX_PAGE_ENTRIES, MAX_PAGE_ENTRIES)
 
 
-def within_a_page(entries: Iterable[T], texts: Callable[[T], Iterable[str]]) -> Iterator[T]:
+def within_a_page(
+    entries: Iterable[T], texts: Callable[[T], Iterable[str]], more_bytes: Callable[[T], int] = lambda _: 0
+) -> Iterator[T]:
     """As many of the first `entries` as one reply can hold."""
     room = MAX_MESSAGE_BYTES - _PAGE_BYTES
     for entry in entries:
-        room -= _ENTRY_BYTES + sum(len(text.encode()) for text in texts(entry))
+        room -= _ENTRY_BYTES + more_bytes(entry) + sum(len(text.encode()) for text in texts(entry))
         if room < 0:
             return
         yield entry

@@ -2,16 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
-from statewell.errors import StatewellError
+from statewell.errors import Conflict, StatewellError
 from statewell.v1 import state_pb2 as pb
 from statewell_server.core import names
 from statewell_server.core.admission import Request
-from statewell_server.core.draft import Draft, Retention, RoundAbandoned
-from statewell_server.core.layout import change_log, value_rows
-from statewell_server.core.rows import Snapshot, Wanted
+from statewell_server.core.allowance import Deferred
+from statewell_server.core.draft import Draft, RoundAbandoned
+from statewell_server.core.layout import change_log, idsets, value_rows
+from statewell_server.core.layout.replay import UNCHANGED
+from statewell_server.core.rows import Wanted
+
+
+class Applied(NamedTuple):
+    draft: Draft
+    outcomes: list[Any]
+    """A response or an exception for each of the first requests. The rest were deferred."""
+    heavy: bool
+    """Whether the first of those needs a heavy round."""
 
 
 def wanted_by(requests: Sequence[Request]) -> Wanted:
@@ -24,32 +34,28 @@ def wanted_by(requests: Sequence[Request]) -> Wanted:
     return Wanted(list(dict.fromkeys(wanted.names)), list(dict.fromkeys(wanted.scans)))
 
 
-def apply_round(
-    requests: Sequence[Request],
-    wanted: Wanted,
-    snapshot: Snapshot,
-    retention: Retention,
-    read: Callable[[Wanted], Snapshot],
-    origin: int = 0,
-) -> tuple[Draft, list[Any]]:
-    """Applies one namespace's requests in order. Each outcome is a response or an exception.
-
-    None of them may be told before the draft's commit is durable. A new namespace counts from `origin`.
-    `read` is as for a Draft.
-    """
-    draft = Draft(requests[0].namespace, wanted, snapshot, retention, read)
-    if origin and not snapshot.revision:
+def apply_round(draft: Draft, requests: Sequence[Request], origin: int = 0) -> Applied:
+    """No outcome may be told before the draft's commit is durable. A new namespace counts from `origin`."""
+    if origin and not draft.stored_revision:
         change_log.begin_above(draft, origin)
-    _expire(draft, snapshot)
-    outcomes = [_apply(draft, request) for request in requests]
+    if draft.expired and any(request.operation.removes_expired for request in requests):
+        _expire(draft)
+    outcomes, heavy = [], False
+    for request in requests:
+        savepoint = draft.begin(request.writer)
+        try:
+            outcomes.append(_apply(draft, request, savepoint))
+        except Deferred as deferred:
+            draft.roll_back(savepoint)
+            heavy = deferred.heavy
+            break
+        draft.reclaims &= request.operation.reclaims or not request.operation.writes
     change_log.append(draft)
-    return draft, outcomes
+    return Applied(draft, outcomes, heavy)
 
 
-def _expire(draft: Draft, snapshot: Snapshot) -> None:
-    """Removes what is past its time, so that no rule meets it, and no stalled replica can revive it."""
-    now = draft.now
-    draft.expired = {name: row for name, row in snapshot.rows.items() if 0 < row.expires_at <= now}
+def _expire(draft: Draft) -> None:
+    """Removes what is past its time, so that no stalled replica can revive what this round reports absent."""
     # Values go last: the change that removes one may be written over an expired slot of its history.
     for name, row in draft.expired.items():
         if name[0] != names.VALUE:
@@ -59,23 +65,29 @@ def _expire(draft: Draft, snapshot: Snapshot) -> None:
     for name, row in draft.expired.items():
         if name[0] == names.VALUE:
             value_rows.remove(draft, name[1:], row, pb.CHANGE_KIND_EXPIRE)
+    ends = {names.unpair(name)[0]: row.expires_at for name, row in draft.expired.items() if name[0] == names.SET_ID}
+    for key, expired_at in ends.items():
+        idsets.IdSet(names.SET + key).check_on_head(draft, expired_at)
 
 
-def _apply(draft: Draft, request: Request) -> Any:
+def _apply(draft: Draft, request: Request, savepoint: tuple[int, int, int]) -> Any:
     replay = request.replay
-    if replay and (outcome := replay.recall(draft)) is not None:
-        return outcome
-    draft.writer = request.writer
-    savepoint = draft.savepoint()
+    recalled = replay and replay.recall(draft)
+    if recalled is not None and recalled is not UNCHANGED:
+        return recalled
     try:
         outcome = request.operation.apply(draft)
-    except RoundAbandoned:
+    except (RoundAbandoned, Deferred):
         raise
     except Exception as error:
         draft.roll_back(savepoint)
         if not isinstance(error, StatewellError):
             return error
         outcome = error.with_traceback(None)
-    if replay:
-        replay.remember(draft, outcome)
+    changed = draft.has_changed(savepoint)
+    if recalled is UNCHANGED and changed:
+        draft.roll_back(savepoint)
+        return Conflict("this request was answered before, and what it met has changed; send it under a new request id")
+    if replay and recalled is None:
+        replay.remember(draft, outcome, changed=changed)
     return outcome

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -42,6 +43,8 @@ class Page(NamedTuple):
 class Wanted:
     names: list[str] = field(default_factory=list)
     scans: list[Scan] = field(default_factory=list)
+    inline_bytes: int = sys.maxsize
+    """A store may leave out a value that is larger, and must if it is several times larger."""
 
 
 @dataclass(slots=True)
@@ -55,6 +58,14 @@ class Snapshot:
     rows: dict[str, Row]
     """Those found by name or by a scan, expired ones included."""
     pages: dict[Scan, Page]
+    left_out: dict[str, int] = field(default_factory=dict)
+    """The size of each value that was left out. Its row has "" instead."""
+
+    def add(self, name: str, row: Row, inline_bytes: int) -> None:
+        if len(row.value) > inline_bytes:
+            self.left_out[name] = len(row.value.encode())
+            row = Row("", row.meta, row.version, row.expires_at)
+        self.rows[name] = row
 
 
 @dataclass(slots=True)
@@ -67,3 +78,5 @@ class Commit:
     """Rows known to be absent, which some stores can write more cheaply."""
     upserts: dict[str, Row]
     deletes: list[str]
+    reclaims: bool = False
+    """It frees more than it writes, now or through the sweeper. So a store that is full should still try."""

@@ -6,12 +6,13 @@ import random
 import time
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from typing import Any
+from typing import NamedTuple
 
 from statewell.errors import StatewellError, Unavailable
+from statewell_server.core.allowance import Allowance
 from statewell_server.core.draft import Draft, Retention, RoundAbandoned
 from statewell_server.core.names import ORIGIN
-from statewell_server.core.round import apply_round, wanted_by
+from statewell_server.core.round import Applied, apply_round, wanted_by
 from statewell_server.core.rows import Snapshot, Wanted
 from statewell_server.engine.queues import Job, Lane, Mode, Queues, Round
 from statewell_server.observe import logs
@@ -20,11 +21,17 @@ from statewell_server.stores.base import LockBusy, PartialFailure, Rounds, Store
 
 _LONGEST_PAUSE_SECONDS = 0.005
 
-_Applied = dict[Lane, tuple[Draft, list[Any]]]
-
 
 def unavailable(error: StoreError) -> Unavailable:
     return Unavailable(f"the server's store failed: {error}", outcome_unknown=error.outcome_unknown)
+
+
+class _Batch(NamedTuple):
+    """A round under way. A lane leaves `live` when it fails, and its jobs that have no outcome go `again`."""
+
+    live: Round
+    again: Round
+    mode: Mode
 
 
 class Committer:
@@ -35,7 +42,7 @@ class Committer:
         retention: Retention,
         metrics: Metrics,
         clock: Callable[[int], int],
-        on_change: Callable[[str], None],
+        on_change: Callable[[Draft], None],
     ) -> None:
         self._queues = queues
         self._store = store
@@ -43,53 +50,65 @@ class Committer:
         self._metrics = metrics
         self._clock = clock
         self._on_change = on_change
+        self._complaints = logs.Throttle()
 
     def work(self, mode: Mode) -> None:
         """Runs rounds until the queues have closed and drained."""
-        while taken := self._queues.take(mode):
-            ended, live = _split_by_deadline(taken)
-            lost = self._run(dict(live), mode) if live else {}
-            self._queues.finish(taken, lost)
-            ended += [job for lane, jobs in live.items() if lane not in lost for job in jobs]
-            if ended:
-                self._metrics.wait_seconds.observe(time.monotonic() - ended[0].arrived)
-                self.answer(ended)
+        while self._work_once(mode):  # A thread that waits must not hold on to the last round's values.
+            pass
+
+    def _work_once(self, mode: Mode) -> bool:
+        if not (taken := self._queues.take(mode)):
+            return False
+        live, ended = _sorted_out(taken)
+        batch = _Batch(dict(live), {}, mode)
+        lost = self._run(batch) if live else {}
+        # Once they are back in the queues, another thread may give them an outcome.
+        ended += [job for jobs in live.values() for job in jobs if job.outcome is not None]
+        self._queues.finish(taken, lost, batch.again)
+        if ended:
+            self._metrics.wait_seconds.observe(time.monotonic() - ended[0].arrived)
+            self.answer(ended)
+        return True
 
     def answer(self, jobs: list[Job]) -> None:
         self._metrics.count_operations([(job.request.kind, type(job.outcome)) for job in jobs])
         for job in jobs:
             job.done(job)
 
-    def _run(self, batch: Round, mode: Mode) -> Round:
-        """Sets the outcome of every job, except in the lanes that it returns, which must go again."""
+    def _run(self, batch: _Batch) -> Round:
+        """Sets the outcome of every job that is not to go again. Returns the lanes that lost to another replica."""
         try:
-            applied = self._locked_round(batch) if mode is Mode.LOCKED else self._round(self._store, batch)
+            applied = self._locked_round(batch) if batch.mode is Mode.LOCKED else self._round(self._store, batch)
         except StoreError as error:
-            self._metrics.store_errors.inc()
-            _fail(batch.values(), unavailable(error))
+            self._drop(batch, {lane.namespace: error for lane in batch.live})
             return {}
         except Exception as error:
-            _fail(batch.values(), Unavailable(str(logs.fault(error, "a round")), outcome_unknown=True))
+            _fail(batch.live.values(), Unavailable(str(logs.fault(error, "a round")), outcome_unknown=True))
             return {}
 
-        for lane, (draft, outcomes) in applied.items():
-            for job, outcome in zip(batch[lane], outcomes, strict=True):
+        for lane, (draft, outcomes, heavy) in applied.items():
+            jobs = batch.live[lane]
+            for job, outcome in zip(jobs, outcomes, strict=False):
                 is_bug = isinstance(outcome, Exception) and not isinstance(outcome, StatewellError)
                 job.outcome = logs.fault(outcome, job.request.kind) if is_bug else outcome
+            if deferred := jobs[len(outcomes) :]:
+                deferred[0].heavy |= heavy
+                batch.again[lane] = deferred
             self._metrics.count_tallies(draft.tallies)
             if draft.changes:
-                self._on_change(lane.namespace)
-        lost = {lane: jobs for lane, jobs in batch.items() if lane not in applied}
+                self._on_change(draft)
+        lost = {lane: jobs for lane, jobs in batch.live.items() if lane not in applied}
         if lost:
             self._metrics.lost_guards.inc(len(lost))
         return lost
 
-    def _locked_round(self, batch: Round) -> _Applied:
-        (lane,) = batch
+    def _locked_round(self, batch: _Batch) -> dict[Lane, Applied]:
+        ((lane, jobs),) = batch.live.items()
         try:
             with self._store.locked(lane.namespace) as rounds:
                 # Whoever gave up during the wait for the lock must not find their write made after all.
-                if any(job.deadline < time.monotonic() for job in batch[lane]):
+                if any(job.deadline < time.monotonic() for job in jobs):
                     return {}
                 applied = self._round(rounds, batch)
         except LockBusy:
@@ -98,40 +117,12 @@ class Committer:
             time.sleep(random.uniform(0, _LONGEST_PAUSE_SECONDS))
         return applied
 
-    def _round(self, store: Rounds, batch: Round) -> _Applied:
+    def _round(self, store: Rounds, batch: _Batch) -> dict[Lane, Applied]:
         """The lanes that had nothing to commit, or whose commit went through."""
-        requests = {lane: [job.request for job in jobs] for lane, jobs in batch.items()}
-        wanted = {lane.namespace: wanted_by(requests[lane]) for lane in batch}
-        try:
-            snapshots = store.read(wanted)
-        except PartialFailure as failure:
-            snapshots = failure.rest
-            self._drop(batch, failure.failures)
-        new = [lane.namespace for lane in batch if lane.writes and not snapshots[lane.namespace].revision]
-        try:
-            origin = store.read({ORIGIN: Wanted()})[ORIGIN].revision if new else 0
-        except PartialFailure as failure:
-            origin = 0
-            self._drop(batch, dict.fromkeys(new, failure))
-
-        applied, commits = _Applied(), {}
-        for lane in list(batch):
-            snapshot = snapshots[lane.namespace]
-            snapshot.now = self._clock(snapshot.now)
-            read = partial(_read_more, store, lane.namespace, snapshot.revision)
-            try:
-                applied[lane] = apply_round(
-                    requests[lane], wanted[lane.namespace], snapshot, self._retention, read, origin
-                )
-            except RoundAbandoned as abandoned:
-                if isinstance(abandoned.__cause__, StoreError):
-                    self._drop(batch, {lane.namespace: abandoned.__cause__})
-                continue
-            if commit := applied[lane][0].commit():
-                commits[lane.namespace] = commit
+        applied = self._apply(store, batch)
+        commits = {lane.namespace: commit for lane, done in applied.items() if (commit := done.draft.commit())}
         if not commits:
             return applied
-
         started = time.monotonic()
         try:
             won = store.commit(commits)
@@ -139,14 +130,57 @@ class Committer:
             won = failure.rest
             self._drop(batch, failure.failures)
         self._metrics.commit_seconds.observe(time.monotonic() - started)
-        self._metrics.batch_size.observe(sum(map(len, batch.values())))
+        self._metrics.batch_size.observe(sum(map(len, batch.live.values())))
         return {lane: done for lane, done in applied.items() if lane.namespace in won or lane.namespace not in commits}
 
-    def _drop(self, batch: Round, failures: Mapping[str, StoreError]) -> None:
+    def _apply(self, store: Rounds, batch: _Batch) -> dict[Lane, Applied]:
+        live, allowance = batch.live, Allowance(light=batch.mode.is_light)
+        requests = {lane: [job.request for job in jobs] for lane, jobs in live.items()}
+        wanted = {lane.namespace: wanted_by(requests[lane]) for lane in live}
+        allowance.share_out(wanted.values())
+        try:
+            snapshots = store.read(wanted)
+        except PartialFailure as failure:
+            snapshots = failure.rest
+            self._drop(batch, failure.failures)
+        new = [lane.namespace for lane in live if lane.writes and not snapshots[lane.namespace].revision]
+        try:
+            origin = store.read({ORIGIN: Wanted()})[ORIGIN].revision if new else 0
+        except PartialFailure as failure:
+            origin = 0
+            self._drop(batch, dict.fromkeys(new, failure))
+
+        applied = {}
+        for lane in list(live):
+            snapshot = snapshots[lane.namespace]
+            snapshot.now = self._clock(snapshot.now)
+            read = partial(_read_more, store, lane.namespace, snapshot.revision)
+            draft = Draft(lane.namespace, wanted[lane.namespace], snapshot, self._retention, read, allowance)
+            try:
+                applied[lane] = apply_round(draft, requests[lane], origin)
+            except RoundAbandoned as abandoned:
+                if isinstance(abandoned.__cause__, StoreError):
+                    self._drop(batch, {lane.namespace: abandoned.__cause__})
+        return applied
+
+    def _drop(self, batch: _Batch, failures: Mapping[str, StoreError]) -> None:
         """Fails some lanes and takes them out of the round, so that one dead node of a cluster stops no other."""
         self._metrics.store_errors.inc()
-        for lane in [lane for lane in batch if lane.namespace in failures]:
-            _fail([batch.pop(lane)], unavailable(failures[lane.namespace]))
+        for lane in [lane for lane in batch.live if lane.namespace in failures]:
+            error, jobs = failures[lane.namespace], batch.live.pop(lane)
+            self._complaints.warn("a round failed: %s", str(error))
+            # What needs no room must not fail for the company that it had.
+            spared = [job for job in jobs if error.is_full and _may_go_alone(job)]
+            for job in spared:
+                job.alone, job.request = True, job.request.frugal()
+            if spared:
+                batch.again[lane] = spared
+            _fail([[job for job in jobs if job not in spared]], unavailable(error))
+
+
+def _may_go_alone(job: Job) -> bool:
+    operation = job.request.operation
+    return (operation.reclaims or not operation.writes) and not (job.alone or job.follows)
 
 
 def _read_more(store: Rounds, namespace: str, revision: int, wanted: Wanted) -> Snapshot:
@@ -160,14 +194,18 @@ def _read_more(store: Rounds, namespace: str, revision: int, wanted: Wanted) -> 
     return snapshot
 
 
-def _split_by_deadline(taken: Round) -> tuple[list[Job], Round]:
-    now = time.monotonic()
-    late = [job for jobs in taken.values() for job in jobs if job.deadline < now]
-    if not late:
-        return late, taken
-    _fail([late], Unavailable("the call's deadline passed while it waited for the store"))
-    in_time = {lane: [job for job in jobs if job.deadline >= now] for lane, jobs in taken.items()}
-    return late, {lane: jobs for lane, jobs in in_time.items() if jobs}
+def _sorted_out(taken: Round) -> tuple[Round, list[Job]]:
+    """The jobs to run, and those whose deadline has passed. The rest have gone back to an outlet that is full."""
+    now, live, late = time.monotonic(), Round(), list[Job]()
+    for lane, jobs in taken.items():
+        for job in jobs:
+            if job.deadline < now:
+                late.append(job)
+            elif not (job.outlet and job.outlet.is_full and job.outlet.hold(job)):
+                live.setdefault(lane, []).append(job)
+    if late:
+        _fail([late], Unavailable("the call's deadline passed while it waited for the store"))
+    return live, late
 
 
 def _fail(groups: Iterable[list[Job]], error: StatewellError) -> None:

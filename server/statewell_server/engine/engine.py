@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import contextlib
 import queue
 import threading
@@ -15,7 +16,8 @@ from statewell_server.core.access import Caller
 from statewell_server.core.admission import KINDS, Request, admit
 from statewell_server.core.draft import Retention
 from statewell_server.core.names import ORIGIN
-from statewell_server.core.rows import Snapshot, Wanted
+from statewell_server.core.rows import Wanted
+from statewell_server.core.rules.changes import LogTail, Tail
 from statewell_server.engine.committer import Committer, unavailable
 from statewell_server.engine.feed import POLL_SECONDS, Feed
 from statewell_server.engine.queues import Job, Mode, Queues
@@ -24,8 +26,9 @@ from statewell_server.periodic import Periodic
 from statewell_server.stores.base import PartialFailure, Store, StoreError
 
 # Few threads make large rounds. A second one works in Python while the first waits for the store.
-_THREADS = {Mode.READ: 2, Mode.WRITE: 2, Mode.LOCKED: 4}
+_THREADS = {Mode.READ: 2, Mode.WRITE: 2, Mode.HEAVY_READ: 1, Mode.HEAVY_WRITE: 2, Mode.LOCKED: 4}
 _DRAIN_SECONDS = 5
+_TAIL_SECONDS = 2
 
 
 def deadline_after(timeout: float | None) -> float:
@@ -45,7 +48,7 @@ class Engine:
         clock: Callable[[int], int],
     ) -> None:
         """`clock` maps the store's time to the rules', so that tests can move it."""
-        self.feed = Feed(self._read_reachable)
+        self.feed = Feed(self._revisions, self._tails)
         self.metrics = metrics
         self._store = store
         self._clock = clock
@@ -86,24 +89,48 @@ class Engine:
         if refused := self._queues.add(jobs, in_order=in_order):
             self._committer.answer(refused)
 
-    def run(self, requests: Sequence[Request], timeout: float | None, *, in_order: bool = False) -> list[Any]:
-        """Waits for the outcomes: each is a response or a StatewellError."""
+    def run(
+        self,
+        requests: Sequence[Request],
+        timeout: float | None,
+        *,
+        in_order: bool = False,
+        keep: Callable[[Any], Any] = lambda outcome: outcome,
+    ) -> list[Any]:
+        """Waits for the outcomes: each is a response or a StatewellError. `keep` may replace each as it comes."""
         deadline, done = deadline_after(timeout), queue.SimpleQueue[Job]()
         jobs = [Job(request, deadline, done.put) for request in requests]
         self.submit(jobs, in_order=in_order)
         try:
             for _ in jobs:
-                done.get(timeout=max(deadline - time.monotonic(), 0))
+                job = done.get(timeout=max(deadline - time.monotonic(), 0))
+                job.outcome = keep(job.outcome)
         except queue.Empty:
-            raise Unavailable("the server's store did not answer in time", outcome_unknown=True) from None
+            for job in jobs:  # Nobody will take the answers that are still to come.
+                job.done = lambda _: None
+            raise _too_late() from None
         return [job.outcome for job in jobs]
 
     def run_one(self, request: Request, timeout: float | None = None) -> Any:
         """Returns the response, or raises the error."""
-        (outcome,) = self.run([request], timeout)
-        if isinstance(outcome, StatewellError):
-            raise reworded(outcome, str(outcome))  # A round's failure is one object, shared by its callers.
-        return outcome
+        return _response(self.run([request], timeout)[0])
+
+    async def ask(self, message: Any, caller: Caller, timeout: float) -> Any:
+        """`call`, for a coroutine."""
+        loop = asyncio.get_running_loop()
+        answered = asyncio.Event()
+
+        def done(_: Job) -> None:
+            with contextlib.suppress(RuntimeError):  # The loop has closed, so nobody is waiting.
+                loop.call_soon_threadsafe(answered.set)
+
+        self.submit([job := Job(self.admit(message, caller), deadline_after(timeout), done)])
+        try:
+            async with asyncio.timeout(timeout):
+                await answered.wait()
+        except TimeoutError:
+            raise _too_late() from None
+        return _response(job.outcome)
 
     def call(self, message: Any, caller: Caller, timeout: float | None = None) -> Any:
         return self.run_one(self.admit(message, caller), timeout)
@@ -121,9 +148,24 @@ class Engine:
         with self.store() as store:
             return self._clock(store.read({ORIGIN: Wanted()})[ORIGIN].now)
 
-    def _read_reachable(self, wanted: Mapping[str, Wanted]) -> dict[str, Snapshot]:
+    def _revisions(self, namespaces: list[str]) -> dict[str, int]:
         with self.store() as store:
             try:
-                return store.read(wanted)
+                snapshots = store.read({namespace: Wanted() for namespace in namespaces})
             except PartialFailure as partial:
-                return dict(partial.rest)
+                snapshots = partial.rest
+        return {namespace: snapshot.revision for namespace, snapshot in snapshots.items()}
+
+    def _tails(self, steps: Mapping[str, LogTail]) -> dict[str, Tail]:
+        outcomes = self.run([Request("Feed", namespace, step) for namespace, step in steps.items()], _TAIL_SECONDS)
+        return {name: tail for name, tail in zip(steps, outcomes, strict=True) if isinstance(tail, Tail)}
+
+
+def _response(outcome: Any) -> Any:
+    if isinstance(outcome, StatewellError):
+        raise reworded(outcome, str(outcome))  # A round's failure is one object, shared by its callers.
+    return outcome
+
+
+def _too_late() -> Unavailable:
+    return Unavailable("the server's store did not answer in time", outcome_unknown=True)

@@ -2,6 +2,9 @@
 
 Each namespace has a lane for reads and one for writes. A lane is in at most one round at a time, so its
 requests run in order, and those that arrive meanwhile make up its next round. There is no timer.
+
+Lanes that cost much have rounds and threads of their own, in which they take turns. So a quiet namespace
+shares a round only with others that are light.
 """
 
 from __future__ import annotations
@@ -12,15 +15,14 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Protocol
 
 from statewell.errors import Overloaded, StatewellError, Unavailable
 from statewell_server.core.admission import Request
+from statewell_server.core.allowance import HEAVY_ROUND_BYTES, LIGHT_LANE_BYTES, LIGHT_ROUND_BYTES
 
-_ROUND_BYTES = 4 * 1024 * 1024
 _ROUND_REQUESTS = 512
-_BYTES_PER_ROW = 256
-_QUEUED_BYTES = 64 * 1024 * 1024
+_QUEUED_BYTES = 48 * 1024 * 1024
 _LOSSES_BEFORE_LOCKING = 2
 _LOCKING_SECONDS = 1.0
 
@@ -28,8 +30,23 @@ _LOCKING_SECONDS = 1.0
 class Mode(enum.Enum):
     READ = enum.auto()
     WRITE = enum.auto()
+    HEAVY_READ = enum.auto()
+    HEAVY_WRITE = enum.auto()
     LOCKED = enum.auto()
     """Writes to a namespace that other replicas keep winning."""
+
+    @property
+    def is_light(self) -> bool:
+        return self is Mode.READ or self is Mode.WRITE
+
+
+class Outlet(Protocol):
+    """Where a job's answer goes."""
+
+    is_full: bool
+
+    def hold(self, job: Job) -> bool:
+        """Takes a job back, to submit it again once there is room for its answer. It may decline."""
 
 
 @dataclass(slots=True, eq=False)
@@ -41,12 +58,17 @@ class Job:
     """On the monotonic clock. A job that has not started by then never does."""
     done: Callable[[Job], object]
     tag: Any = None
+    outlet: Outlet | None = None
     outcome: Any = None
     losses: int = 0
     arrived: float = 0.0
     weight: int = 0
     follows: bool = False
     """Shares a round with the job before it. If only that one failed, its resend would run out of order."""
+    heavy: bool = False
+    """It has turned out to read more than a light round allows."""
+    alone: bool = False
+    """It has a round to itself, which a store that is full may still take."""
 
 
 @dataclass(slots=True, eq=False)
@@ -84,62 +106,78 @@ class Queues:
             self._notify_if_drained()
 
     def add(self, jobs: Iterable[Job], *, in_order: bool = False) -> list[Job]:
-        """Returns the jobs that were refused, with their outcome set.
+        """Returns the jobs that were refused, or shed to make room, with their outcome set.
 
         With `in_order`, reads join the lane of writes, and so run between their neighbours.
         """
-        refused, now, joined = [], time.monotonic(), set()
+        refused, now, joined, opened = list[Job](), time.monotonic(), set(), []
         with self._lock:
             for job in jobs:
                 request = job.request
                 key = (request.namespace, in_order or request.operation.writes)
-                if refusal := self._refuse(self._lanes.get(key)):
+                job.arrived, job.weight = now, request.weight
+                if refusal := self._refuse(lane := self._lanes.get(key), job, refused):
                     job.outcome = refusal
                     refused.append(job)
-                else:
-                    job.arrived = now
-                    job.weight = request.size + _BYTES_PER_ROW * len(request.operation.names)
-                    if in_order:
-                        job.follows = key in joined
-                        joined.add(key)
-                    self._lane(key).jobs.append(job)
-                    self._account(self._lanes[key], 1, job.weight)
+                    continue
+                if in_order:
+                    job.follows = key in joined
+                    joined.add(key)
+                if not lane:
+                    opened.append(lane := self._lanes.setdefault(key, Lane(*key)))
+                lane.jobs.append(job)
+                self._account(lane, 1, job.weight)
+            for lane in opened:
+                self._make_ready(lane)
         return refused
 
     def take(self, mode: Mode) -> Round | None:
         """Waits for work, and takes all that is ready, up to a bound. Hand it back with `finish`."""
-        ready, taken = self._ready[mode], Round()
         with self._lock:
-            while not ready:
+            while not (taken := self._gather(mode)):
                 if self._closed and not self._lanes:
                     return None
                 self._changed[mode].wait()
-            count = weight = 0
-            while ready and count < _ROUND_REQUESTS and weight < _ROUND_BYTES:
-                lane, weight_before = ready.popleft(), weight
-                jobs = taken[lane] = []
-                while lane.jobs and ((count < _ROUND_REQUESTS and weight < _ROUND_BYTES) or lane.jobs[0].follows):
-                    jobs.append(job := lane.jobs.popleft())
-                    count, weight = count + 1, weight + job.weight
-                self._account(lane, -len(jobs), weight_before - weight)
-                if mode is Mode.LOCKED:
-                    break
-            if ready:
+            if self._ready[mode]:
                 self._changed[mode].notify()
         return taken
 
-    def finish(self, taken: Round, lost: Round) -> None:
-        """Ends a round. The jobs that `lost` to another replica go again, ahead of those that came since."""
+    def _gather(self, mode: Mode) -> Round:
+        ready, taken, is_light = self._ready[mode], Round(), mode.is_light
+        places, room = _ROUND_REQUESTS, LIGHT_ROUND_BYTES if is_light else HEAVY_ROUND_BYTES
+        while ready and places > 0 and room > 0:
+            alone = bool(ready[0].jobs) and ready[0].jobs[0].alone
+            if alone and taken:
+                break
+            if is_light and _is_heavy(ready[0]):  # It has grown while it waited.
+                self._make_ready(ready.popleft())
+                continue
+            lane, room_before = ready.popleft(), room
+            jobs = taken[lane] = []
+            while lane.jobs and (not jobs or lane.jobs[0].follows or (places > 0 and room > 0 and not alone)):
+                jobs.append(job := lane.jobs.popleft())
+                places, room = places - 1, room - job.weight
+            self._account(lane, -len(jobs), room - room_before)
+            if alone or mode is Mode.LOCKED:
+                break
+        return taken
+
+    def finish(self, taken: Round, lost: Round, again: Round) -> None:
+        """Ends a round. Jobs that `lost` to another replica, or must go `again`, stay ahead of later ones."""
         with self._lock:
+            for lane, jobs in again.items():
+                self._put_back(lane, jobs)
             for lane, jobs in lost.items():
                 for job in jobs:
                     job.losses += 1
                 if jobs[0].losses >= _LOSSES_BEFORE_LOCKING:
                     self._start_locking(lane.namespace)
-                # A read that lost had expired rows to remove, and may need the lock to get its way.
-                writes = self._lane((lane.namespace, True))
-                writes.jobs.extendleft(reversed(jobs))
-                self._account(writes, len(jobs), sum(job.weight for job in jobs))
+                # A read that lost may need the lock to get its way.
+                if writes := self._lanes.get(key := (lane.namespace, True)):
+                    self._put_back(writes, jobs)
+                else:
+                    self._put_back(writes := self._lanes.setdefault(key, Lane(*key)), jobs)
+                    self._make_ready(writes)
             for lane in taken:
                 if lane.jobs:
                     self._make_ready(lane)
@@ -147,14 +185,25 @@ class Queues:
                     del self._lanes[lane.namespace, lane.writes]
             self._notify_if_drained()
 
-    def _refuse(self, lane: Lane | None) -> StatewellError | None:
+    def _put_back(self, lane: Lane, jobs: list[Job]) -> None:
+        lane.jobs.extendleft(reversed(jobs))
+        self._account(lane, len(jobs), sum(job.weight for job in jobs))
+
+    def _refuse(self, lane: Lane | None, job: Job, shed: list[Job]) -> StatewellError | None:
+        """If the queues are full, a lane that holds more than this one gives up its newest jobs to `shed`."""
         if self._refusal:
             return Unavailable(self._refusal)
         # One lane may fill only half of the room, so that a stuck namespace leaves some for the others.
         if lane and (len(lane.jobs) * 2 >= self._max_queued or lane.weight * 2 >= _QUEUED_BYTES):
-            return Overloaded(f"{len(lane.jobs):,} requests are waiting for this namespace; slow down")
-        if self.queued >= self._max_queued or self._weight >= _QUEUED_BYTES:
-            return Overloaded(f"{self.queued:,} requests are waiting for the store; slow down")
+            return _overloaded(lane)
+        while (by_count := self.queued >= self._max_queued) or self._weight >= _QUEUED_BYTES:
+            load: Callable[[Lane], int] = (lambda each: len(each.jobs)) if by_count else (lambda each: each.weight)
+            heaviest = max(self._lanes.values(), key=load)
+            if load(heaviest) <= (load(lane) if lane else 0) + (1 if by_count else job.weight):
+                return Overloaded(f"{self.queued:,} requests are waiting for the store; slow down")
+            heaviest.jobs[-1].outcome = _overloaded(heaviest)
+            shed.append(heaviest.jobs.pop())
+            self._account(heaviest, -1, -shed[-1].weight)
         return None
 
     def _account(self, lane: Lane, count: int, weight: int) -> None:
@@ -162,19 +211,13 @@ class Queues:
         self._weight += weight
         lane.weight += weight
 
-    def _lane(self, key: tuple[str, bool]) -> Lane:
-        if not (lane := self._lanes.get(key)):
-            lane = self._lanes[key] = Lane(*key)
-            self._make_ready(lane)
-        return lane
-
     def _make_ready(self, lane: Lane) -> None:
         if not lane.writes:
-            mode = Mode.READ
+            mode = Mode.HEAVY_READ if _is_heavy(lane) else Mode.READ
         elif self._locking_until and self._locking_until.get(lane.namespace, 0) > time.monotonic():
             mode = Mode.LOCKED
         else:
-            mode = Mode.WRITE
+            mode = Mode.HEAVY_WRITE if _is_heavy(lane) else Mode.WRITE
         # One thread takes all that is ready, so a second need not wake for the same work.
         if not self._ready[mode]:
             self._changed[mode].notify()
@@ -189,3 +232,11 @@ class Queues:
         if self._closed and not self._lanes:
             for changed in self._changed.values():
                 changed.notify_all()
+
+
+def _is_heavy(lane: Lane) -> bool:
+    return lane.weight > LIGHT_LANE_BYTES or (bool(lane.jobs) and lane.jobs[0].heavy)
+
+
+def _overloaded(lane: Lane) -> Overloaded:
+    return Overloaded(f"{len(lane.jobs):,} requests are waiting for this namespace; slow down")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from statewell._contract.limits import MAX_MESSAGE_BYTES
 from statewell_server.core.admission import Request
-from statewell_server.core.rules.sweeping import steps_for
+from statewell_server.core.rules.sweeping import Swept, steps_for
 from statewell_server.engine.engine import Engine
 
 _STEP_ROWS = 1000
@@ -27,11 +27,12 @@ class Sweeper:
                 expired = store.expired(horizon, _STEP_ROWS, MAX_MESSAGE_BYTES)
             steps = [Request("Sweep", name, step) for name, rows in expired.items() for step in steps_for(rows)]
             outcomes = engine.run(steps, _STEP_SECONDS)
-        removed = [outcome for outcome in outcomes if isinstance(outcome, int)]
+        removed = [outcome.rows for outcome in outcomes if isinstance(outcome, Swept) and outcome.rows is not None]
         metrics.swept.inc(sum(removed))
         if not steps:
             metrics.sweep_caught_up.set_to_current_time()
-        more = bool(steps) and len(removed) == len(steps)
+        # After the store's clock has stepped back, rows are listed that no round finds expired.
+        more = bool(removed) and all(isinstance(outcome, Swept) for outcome in outcomes)
         if not more:
             self._horizon = 0
         return more

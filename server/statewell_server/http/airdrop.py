@@ -4,56 +4,78 @@ from __future__ import annotations
 
 import json
 import re
+from urllib.parse import unquote_to_bytes
 
-from werkzeug import Request, Response
-from werkzeug.exceptions import MethodNotAllowed
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
 
 from statewell._contract import json_text
 from statewell._contract.limits import MAX_VALUE_BYTES, check_name, check_namespace
-from statewell.errors import InvalidArgument
+from statewell.errors import InvalidArgument, StatewellError
 from statewell.v1 import adapter_state_pb2 as pb
-from statewell_server.core.access import Caller
 from statewell_server.engine import Engine
+from statewell_server.http.calls import TIMEOUT_SECONDS, Door, retry_headers, status_of
+from statewell_server.observe import logs
 
 _ROUTE = re.compile(r"/airdrop/(.+)/(extraction|loading)/state\.(get|update)", re.DOTALL)
 _METHODS = {"get": "GET", "update": "POST"}
-_TIMEOUT_SECONDS = 20
 # The document comes inside a JSON string, where one byte may be spelled with six.
 _MAX_BODY_BYTES = 6 * MAX_VALUE_BYTES + 1024
 
 
-def respond(engine: Engine, request: Request, caller: Caller) -> Response:
-    """Answers any request under /airdrop. A StatewellError that it raises becomes a status other than 404."""
-    if not (route := _ROUTE.fullmatch(request.path)):
+def is_meant(request: Request) -> bool:
+    path: str = request.scope["path"]
+    return path.startswith("/airdrop") or path.endswith((".get", ".update"))
+
+
+async def respond(engine: Engine, door: Door, request: Request) -> Response:
+    """Its status is 404 only for a sync that has no state."""
+    try:
+        return await _respond(engine, door, request)
+    except HTTPException as error:
+        return _answer(error.status_code, message=error.detail)
+    except Exception as cause:
+        failure = cause if isinstance(cause, StatewellError) else logs.fault(cause, "an Airdrop request")
+        return _answer(status_of(failure), message=str(failure))
+
+
+async def _respond(engine: Engine, door: Door, request: Request) -> Response:
+    # A byte that is not UTF-8 must be refused, and not replaced, or it would name some other namespace.
+    path = unquote_to_bytes(request.scope["raw_path"]).decode(errors="surrogateescape")
+    if not (route := _ROUTE.fullmatch(path)):
         raise InvalidArgument("worker_data_url must be /airdrop/NAMESPACE/extraction/state, or .../loading/state")
+    caller = door.caller(request, "airdrop")
     namespace, direction, action = check_namespace(route[1]), route[2], route[3]
     if request.method != _METHODS[action]:
-        raise MethodNotAllowed(description=f"state.{action} takes {_METHODS[action]}")
-    unit = check_name("sync_unit", request.args.get("sync_unit", ""))
+        raise HTTPException(405, f"state.{action} takes {_METHODS[action]}")
+    unit = check_name("sync_unit", next(iter(request.query_params.getlist("sync_unit")), ""))
 
     if action == "get":
         get = pb.GetSyncRequest(namespace=namespace, direction=direction, sync_unit=unit)
-        stored = engine.call(get, caller, _TIMEOUT_SECONDS)
+        stored = await engine.ask(get, caller, TIMEOUT_SECONDS)
         return _answer(200, state=stored.state_json) if stored.found else _answer(404, message="no state yet")
 
-    # The query's request_id is the same for every write of an invocation, so it is no replay key.
-    put = pb.PutSyncRequest(
-        namespace=namespace, direction=direction, sync_unit=unit, state_json=_state_in(request), unless_held=True
-    )
-    engine.call(put, caller, _TIMEOUT_SECONDS)
+    async with door.body(request, _MAX_BODY_BYTES) as body:
+        # The query's request_id is the same for every write of an invocation, so it is no replay key.
+        put = pb.PutSyncRequest(
+            namespace=namespace, direction=direction, sync_unit=unit, state_json=_state_in(body), unless_held=True
+        )
+        await engine.ask(put, caller, TIMEOUT_SECONDS)
     return _answer(200, success=True)
 
 
-def _state_in(request: Request) -> str:
-    request.max_content_length = _MAX_BODY_BYTES
+def _state_in(body: bytearray) -> str:
     try:
-        body = json.loads(request.get_data())
+        fields = json.loads(body)
     except (ValueError, RecursionError):
-        body = None
-    if not isinstance(body, dict) or not isinstance(body.get("state"), str):
+        fields = None
+    if not isinstance(fields, dict) or not isinstance(fields.get("state"), str):
         raise InvalidArgument('the body must be {"state": "<the document as JSON text>"}')
-    return json_text.encode(json_text.Raw(body["state"]), "state")
+    return json_text.encode(json_text.Raw(fields["state"]), "state")
 
 
 def _answer(status: int, **fields: object) -> Response:
-    return Response(json.dumps(fields), status, {"Cache-Control": "no-store"}, mimetype="application/json")
+    return Response(
+        json.dumps(fields), status, {"Cache-Control": "no-store", **retry_headers(status)}, "application/json"
+    )

@@ -1,50 +1,87 @@
-"""The threaded HTTP server."""
+"""The HTTP server: one event loop on a thread of its own, so a connection that waits holds no thread."""
 
 from __future__ import annotations
 
-import logging
+import asyncio
+import socket
 import threading
-from wsgiref.types import WSGIApplication
+from typing import Any
 
-from cheroot import wsgi
-from cheroot.ssl.builtin import BuiltinSSLAdapter
+import uvicorn
+from starlette.types import ASGIApp
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from statewell.errors import InvalidArgument
 from statewell_server.config import Address, Config
-from statewell_server.observe.logs import log
 from statewell_server.security.tls import ServerTls
 
-_THREADS = 16
 _MAX_HEADER_BYTES = 64 * 1024
+_HEADER_SECONDS = 30
+_GRACE_SECONDS = 3
+_BACKLOG = 2048
 
 
 class HttpServer:
-    def __init__(self, config: Config, application: WSGIApplication, tls: ServerTls | None) -> None:
+    def __init__(self, config: Config, application: ASGIApp, tls: ServerTls | None) -> None:
         self.address = config.http_address
-        self._server = _Server(
-            self.address, application, numthreads=_THREADS, request_queue_size=128, shutdown_timeout=3
+        settings = uvicorn.Config(
+            application,
+            http=_Protocol,
+            ws="none",
+            lifespan="off",
+            log_config=None,
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            backlog=_BACKLOG,
+            timeout_keep_alive=_HEADER_SECONDS,
+            timeout_graceful_shutdown=_GRACE_SECONDS,
+            h11_max_incomplete_event_size=_MAX_HEADER_BYTES,
         )
-        self._server.max_request_header_size = _MAX_HEADER_BYTES
-        self._server.expiration_interval = 0.05  # Also how long it takes to notice a stop.
-        if tls:
-            self._server.ssl_adapter = BuiltinSSLAdapter(config.tls_cert, config.tls_key)
-            self._server.ssl_adapter.context = tls.context
+        settings.load()
+        settings.ssl = tls.context if tls else None
+        self._server = uvicorn.Server(settings)
 
     def __enter__(self) -> None:
         """Binds the port, and raises InvalidArgument if it cannot."""
         try:
-            self._server.prepare()
+            family, *_, address = socket.getaddrinfo(*self.address, type=socket.SOCK_STREAM)[0]
+            dual = self.address.host == "::"
+            bound = socket.create_server(address, family=family, backlog=_BACKLOG, dualstack_ipv6=dual)
         except OSError:
             raise InvalidArgument(
                 f"cannot listen on {self.address}; is it in use? Choose another with --http-listen"
             ) from None
-        self.address = Address(self.address.host, int(self._server.bind_addr[1]))
-        threading.Thread(target=self._server.serve, name="statewell-http", daemon=True).start()
+        self.address = Address(self.address.host, bound.getsockname()[1])
+        # asyncio turns off Nagle's delay only for a socket that names its protocol.
+        listener = socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP, bound.detach())
+        self._thread = threading.Thread(
+            target=lambda: asyncio.run(self._server.serve([listener])), name="statewell-http", daemon=True
+        )
+        self._thread.start()
 
     def __exit__(self, *_: object) -> None:
-        self._server.stop()
+        self._server.should_exit = True
+        self._thread.join(_GRACE_SECONDS + 2)
 
 
-class _Server(wsgi.Server):
-    def error_log(self, msg: str = "", level: int = logging.INFO, traceback: bool = False) -> None:
-        log.log(level if level > logging.INFO else logging.DEBUG, "http: %s", msg)
+class _Protocol(H11Protocol):
+    """uvicorn waits for ever for a request that never comes whole, and each such connection holds a descriptor."""
+
+    def connection_made(self, transport: Any) -> None:
+        super().connection_made(transport)
+        self._check_later(None)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._timer.cancel()
+        super().connection_lost(exc)
+
+    def _check_later(self, finished: object) -> None:
+        self._timer = self.loop.call_later(_HEADER_SECONDS, self._check, finished)
+
+    def _check(self, finished: object) -> None:
+        """`finished` is the exchange that was over at the last check, if any."""
+        if self.cycle is finished:
+            self.transport.abort()
+        else:
+            self._check_later(self.cycle if self.cycle.response_complete else object())

@@ -44,6 +44,9 @@ class Metrics:
         self.batch_size = histogram("statewell_commit_batch_size", "Requests in a commit.", buckets=_SIZES)
         self.lost_guards = counter("statewell_commit_retries", "Rounds redone because another replica came first.")
         self.store_errors = counter("statewell_store_errors", "Rounds that the store failed or refused.")
+        self.vacuum_lag = gauge(
+            "statewell_vacuum_lag_transactions", "Transactions whose dead rows Postgres is kept from clearing away."
+        )
         self.swept = counter("statewell_swept_rows", "Rows that the sweeper removed.")
         self.sweep_seconds = histogram("statewell_sweep_seconds", "Time for one step of the sweeper.")
         self.sweep_caught_up = gauge(

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import time
+from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
 from statewell._contract.limits import MAX_PAGE_ENTRIES
-from statewell.errors import StatewellError, reworded
+from statewell.errors import StatewellError, Unavailable, quoted, reworded
 from statewell.v1 import admin_pb2 as pb
 from statewell_server.core import names
 from statewell_server.core.access import Caller, Role
@@ -15,8 +17,9 @@ from statewell_server.core.admin.repair import BumpVersions
 from statewell_server.core.admission import KINDS, Request
 from statewell_server.core.operation import check_page_token
 from statewell_server.engine import Engine
+from statewell_server.engine.engine import deadline_after
 from statewell_server.rpc.calls import Behaviour, Call
-from statewell_server.stores.base import Store, Usage
+from statewell_server.stores.base import Store
 
 _NAMESPACES_PER_STEP = 100
 _ROWS_MEASURED_PER_STEP = 100_000
@@ -33,17 +36,28 @@ def behaviours(engine: Engine) -> dict[type[Any], Behaviour]:
 
 
 def _list_namespaces(engine: Engine, request: pb.ListNamespacesRequest, call: Call) -> pb.ListNamespacesResponse:
-    response, rows = pb.ListNamespacesResponse(), 0
+    response, measured, deadline = pb.ListNamespacesResponse(), 0, deadline_after(call.timeout)
     with engine.store() as store:
         for count, name in enumerate(covered(store, call.caller, check_page_token(request.page_token)), 1):
-            usage = store.usage(name) if request.measure else {}
-            if not request.measure or usage.keys() - _TRACES:
-                response.namespaces.append(_summary(name, usage))
-            rows += sum(space.rows for space in usage.values())
-            if count == _NAMESPACES_PER_STEP or rows >= _ROWS_MEASURED_PER_STEP:
+            rows, size = _measure(store, name, deadline) if request.measure else (Counter[str](), 0)
+            if not request.measure or rows.keys() - _TRACES:
+                response.namespaces.append(_summary(name, rows, size))
+            measured += rows.total()
+            if count == _NAMESPACES_PER_STEP or measured >= _ROWS_MEASURED_PER_STEP:
                 response.next_page_token = name
                 break
     return response
+
+
+def _measure(store: Store, namespace: str, deadline: float) -> tuple[Counter[str], int]:
+    """The rows in each key space, and the bytes of all. No connection or lock is held between its short steps."""
+    rows, size, after = Counter[str](), 0, ""
+    while sizes := store.sizes(namespace, after):
+        if time.monotonic() > deadline:
+            raise Unavailable(f"namespace {quoted(namespace)} could not be measured in time; raise the timeout")
+        rows.update(name[0] for name, _ in sizes)
+        size, after = size + sum(each for _, each in sizes), sizes[-1][0]
+    return rows, size
 
 
 def covered(store: Store, caller: Caller, after: str) -> Iterator[str]:
@@ -53,18 +67,15 @@ def covered(store: Store, caller: Caller, after: str) -> Iterator[str]:
         after = page[-1]
 
 
-def _summary(name: str, usage: dict[str, Usage]) -> pb.NamespaceUsage:
-    def rows(*spaces: str) -> int:
-        return sum(usage[space].rows for space in spaces if space in usage)
-
+def _summary(name: str, rows: Counter[str], size: int) -> pb.NamespaceUsage:
     return pb.NamespaceUsage(
         name=name,
-        values=rows(names.VALUE),
-        ids=rows(names.SET_ID, names.POLL_ID, names.DIFF_ID),
-        claims=rows(names.CLAIM),
-        leases=rows(names.LEASE),
-        syncs=rows(names.SYNC),
-        bytes=sum(space.bytes for space in usage.values()),
+        values=rows[names.VALUE],
+        ids=rows[names.SET_ID] + rows[names.POLL_ID] + rows[names.DIFF_ID],
+        claims=rows[names.CLAIM],
+        leases=rows[names.LEASE],
+        syncs=rows[names.SYNC],
+        bytes=size,
     )
 
 

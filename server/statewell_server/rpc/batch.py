@@ -33,27 +33,38 @@ def serve(engine: Engine, batch: pb.BatchRequest, call: Call) -> pb.BatchRespons
     check_count("ids", ids, MAX_IDS)
 
     writes = any(request.operation.writes for request in requests.values())
-    outcomes.update(zip(requests, engine.run(list(requests.values()), call.timeout, in_order=writes), strict=True))
+    reply = _Room(len(batch.actions))
+    outcomes = {index: reply.fit(error) for index, error in outcomes.items()}
+    answers = engine.run(list(requests.values()), call.timeout, in_order=writes, keep=reply.fit)
+    outcomes.update(zip(requests, answers, strict=True))
     if failures := [outcome for outcome in outcomes.values() if isinstance(outcome, Unavailable)]:
         in_doubt = len(failures) < len(requests) or any(failure.outcome_unknown for failure in failures)
         raise Unavailable(str(failures[0]), outcome_unknown=in_doubt)
 
-    response, room = pb.BatchResponse(), MAX_MESSAGE_BYTES - _RESERVED_BYTES * len(batch.actions)
+    response = pb.BatchResponse()
     for index, action in enumerate(batch.actions):
         outcome, field = outcomes[index], action.WhichOneof("action") or "error"
         if isinstance(outcome, StatewellError):
             outcome, field = to_proto(outcome), "error"
-        extra = max(outcome.ByteSize() + ENVELOPE_BYTES - _RESERVED_BYTES, 0)
-        if extra > room:
-            outcome, field = to_proto(_too_large(ran=field != "error")), "error"
-        else:
-            room -= extra
         response.results.add(tag=action.tag, **{field: outcome})
     return response
 
 
-def _too_large(*, ran: bool) -> InvalidArgument:
-    return InvalidArgument(
-        f"the action {'was carried out' if ran else 'failed'}, but its answer would take the batch's reply "
-        f"past {MAX_MESSAGE_BYTES:,} bytes; send a smaller batch"
-    )
+class _Room:
+    """What is left of the reply. An answer that does not fit is let go at once, since there may be hundreds."""
+
+    def __init__(self, actions: int) -> None:
+        self._left = MAX_MESSAGE_BYTES - _RESERVED_BYTES * actions
+
+    def fit(self, outcome: Any) -> Any:
+        if isinstance(outcome, Unavailable):  # It fails the whole batch.
+            return outcome
+        failed = isinstance(outcome, StatewellError)
+        extra = max((to_proto(outcome) if failed else outcome).ByteSize() + ENVELOPE_BYTES - _RESERVED_BYTES, 0)
+        if extra <= self._left:
+            self._left -= extra
+            return outcome
+        return InvalidArgument(
+            f"the action {'failed' if failed else 'was carried out'}, but its answer would take the batch's reply "
+            f"past {MAX_MESSAGE_BYTES:,} bytes; send a smaller batch"
+        )

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from operator import methodcaller
 from typing import Any, NoReturn
 
 import grpc
@@ -15,12 +17,17 @@ from google.protobuf.message_factory import GetMessageClass
 from google.rpc import error_details_pb2, status_pb2
 
 from statewell import errors
+from statewell._contract.limits import RESEND_SECONDS
 from statewell._contract.wire import CLIENT_HEADER, ERROR_DOMAIN, STATUS_HEADER, TOKEN_HEADER
 from statewell.v1 import errors_pb2
 from statewell_server.core.access import Caller
 from statewell_server.observe import logs
 from statewell_server.observe.metrics import Metrics
+from statewell_server.rpc.intake import LARGE_BYTES, Intake
+from statewell_server.rpc.outbox import Outbox
 from statewell_server.security.tokens import Gatekeeper
+
+_AT_ONCE = contextlib.nullcontext()
 
 
 @dataclass(slots=True)
@@ -40,11 +47,18 @@ Behaviour = Callable[[Any, Call], Any]
 
 class Method:
     def __init__(
-        self, descriptor: MethodDescriptor, behaviour: Behaviour, gatekeeper: Gatekeeper, metrics: Metrics
+        self,
+        descriptor: MethodDescriptor,
+        behaviour: Behaviour,
+        gatekeeper: Gatekeeper,
+        metrics: Metrics,
+        intake: Intake,
+        outbox: Outbox,
     ) -> None:
         self._descriptor = descriptor
         self._behaviour = behaviour
         self._gatekeeper = gatekeeper
+        self._intake, self._outbox = intake, outbox
         self._request_type = GetMessageClass(descriptor.input_type)
         streams = "bidi_stream" if descriptor.client_streaming else "server_stream"
         labels = (
@@ -69,19 +83,34 @@ class Method:
         started = self._begin()
         try:
             call = self._call(context)
-            response: bytes = self._behaviour(self._decode(encoded), call).SerializeToString()
+            with self._turn(encoded, call):
+                response: bytes = self._behaviour(self._decode(encoded), call).SerializeToString()
         except Exception as error:
             self._abort(context, error, started)
         self._end("OK", started)
+        if (sent := self._outbox.sending(len(response), context)) and not context.add_callback(sent):
+            sent()
         return response
+
+    def _turn(self, encoded: bytes, call: Call) -> contextlib.AbstractContextManager[None]:
+        if len(encoded) <= LARGE_BYTES:
+            return _AT_ONCE
+        timeout = min(call.timeout or RESEND_SECONDS, RESEND_SECONDS)
+        return self._intake.turn(self._decode(encoded).namespace, len(encoded), timeout)
 
     def _stream(self, encoded: Any, context: grpc.ServicerContext) -> Iterator[bytes]:
         started = self._begin()
         try:
             call = self._call(context)
             request = map(self._decode, encoded) if self._descriptor.client_streaming else self._decode(encoded)
-            for response in self._behaviour(request, call):
-                yield response.SerializeToString()
+            for frame in map(methodcaller("SerializeToString"), self._behaviour(request, call)):
+                sent = self._outbox.sending(len(frame), context)
+                try:
+                    yield frame
+                finally:
+                    del frame
+                    if sent:
+                        sent()
         except (GeneratorExit, grpc.RpcError):
             self._end("Canceled", started)
         except Exception as error:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import queue
 import threading
+from collections import deque
 from collections.abc import Iterator
 from typing import Any
 
@@ -19,11 +20,13 @@ from statewell_server.observe import logs
 from statewell_server.rpc.calls import Call
 from statewell_server.rpc.streams import Stream, Streams
 
-# Beyond this we stop reading, so a client that never reads its answers cannot make them pile up.
+# Beyond these we stop reading, so a client that never reads its answers cannot make them pile up.
 _MAX_UNSENT_ANSWERS = 1000
+_MAX_UNSENT_BYTES = 2_000_000
+_SMALL_BYTES = 1024
 
-_Answer = tuple[int, str, Any]
-"""A tag, the field of StateResult, and the response or error."""
+_Answer = tuple[int, str, Any, int]
+"""A tag, the field of StateResult, the response or error, and its size."""
 
 
 def serve(
@@ -32,8 +35,11 @@ def serve(
     pipeline = _Exchange(engine)
     with streams.open("pipeline", call, pipeline.wake) as stream:
         threading.Thread(target=pipeline.read, args=[frames, stream], name="statewell-pipeline", daemon=True).start()
-        yield pb.PipelineResponse()
-        yield from pipeline.answers(stream)
+        try:
+            yield pb.PipelineResponse()
+            yield from pipeline.answers(stream)
+        finally:
+            pipeline.discard()
 
 
 class _Exchange:
@@ -42,6 +48,10 @@ class _Exchange:
         self._answers: queue.SimpleQueue[_Answer | None] = queue.SimpleQueue()
         self._sent = threading.Condition()
         self._owed = 0
+        self._unsent_bytes = 0
+        """Of the answers that are not small."""
+        self._held: list[Job] = []
+        self._discarded = self.is_full = False
 
     def wake(self) -> None:
         self._answers.put(None)
@@ -53,12 +63,13 @@ class _Exchange:
         try:
             for frame in frames:
                 with self._sent:
-                    while self._answers.qsize() > _MAX_UNSENT_ANSWERS and not stream.ended:
+                    while (self.is_full or self._answers.qsize() > _MAX_UNSENT_ANSWERS) and not stream.ended:
                         self._sent.wait()
                     if stream.ended:
                         return
                     self._owed += len(frame.actions)
                 self._accept(frame, stream.call)
+                del frame  # It may be large, and the next may be long in coming.
         except grpc.RpcError:
             pass  # The client has gone.
         except StatewellError as undecodable:
@@ -71,7 +82,7 @@ class _Exchange:
             check_message_size("frame", frame.ByteSize())
         except StatewellError as error:
             for action in frame.actions:
-                self._answers.put((action.tag, "error", error))
+                self._put(action.tag, "error", error)
             return
         jobs = []
         for action in frame.actions:
@@ -80,40 +91,76 @@ class _Exchange:
                 request = self._engine.admit(message, call.caller)
             except Exception as error:
                 failure = error if isinstance(error, StatewellError) else logs.fault(error, "Pipeline")
-                self._answers.put((action.tag, "error", failure))
+                self._put(action.tag, "error", failure)
             else:
                 deadline = deadline_after(action.timeout_ms / 1000 or None)
-                jobs.append(Job(request, deadline, self._done, (action.tag, field)))
+                jobs.append(Job(request, deadline, self._done, (action.tag, field), self))
         self._engine.submit(jobs)
 
     def _done(self, job: Job) -> None:
-        self._answers.put((*job.tag, job.outcome))
+        self._put(job.tag[0], job.tag[1], job.outcome)
+
+    def _put(self, tag: int, field: str, outcome: Any) -> None:
+        if self._discarded:
+            return
+        if isinstance(outcome, StatewellError):
+            field, outcome = "error", to_proto(outcome)
+        if (size := outcome.ByteSize() + ENVELOPE_BYTES) > _SMALL_BYTES:
+            with self._sent:
+                self._unsent_bytes += size
+                self.is_full = self._unsent_bytes > _MAX_UNSENT_BYTES
+        self._answers.put((tag, field, outcome, size))
+
+    def hold(self, job: Job) -> bool:
+        """A large request is better run: it holds more memory than its answer is likely to."""
+        with self._sent:
+            if holds := self.is_full and job.request.size <= _SMALL_BYTES * 16:
+                self._held += [] if self._discarded else [job]
+            return holds
+
+    def discard(self) -> None:
+        """Lets go of all that is unsent now. The stream's objects refer to each other, and may be collected late."""
+        with self._sent:
+            self._discarded, self._held = True, []
+        self._answers = queue.SimpleQueue()
 
     def answers(self, stream: Stream) -> Iterator[pb.PipelineResponse]:
         while not self._is_over(stream):
-            for frame in self._frames():
+            for frame, size in self._frames():
                 yield frame
-                with self._sent:
-                    self._owed -= len(frame.results)
-                    self._sent.notify()
+                self._note_sent(len(frame.results), size)
+                del frame
+
+    def _note_sent(self, count: int, size: int) -> None:
+        held: list[Job] = []
+        with self._sent:
+            self._owed -= count
+            self._unsent_bytes -= size
+            self.is_full = self._unsent_bytes > _MAX_UNSENT_BYTES
+            if not self.is_full:
+                held, self._held = self._held, held
+            self._sent.notify()
+        if held:
+            self._engine.submit(held)
 
     def _is_over(self, stream: Stream) -> bool:
         with self._sent:
             return stream.ended and (not self._owed or not stream.call.context.is_active())
 
-    def _frames(self) -> Iterator[pb.PipelineResponse]:
-        """Waits to be woken, and packs all the answers that are ready by then."""
-        ready = [self._answers.get()]
-        ready += [self._answers.get() for _ in range(self._answers.qsize())]
-        frame, size = pb.PipelineResponse(), 0
-        for tag, field, outcome in filter(None, ready):
-            if isinstance(outcome, StatewellError):
-                field, outcome = "error", to_proto(outcome)
-            cost = outcome.ByteSize() + ENVELOPE_BYTES
+    def _frames(self) -> Iterator[tuple[pb.PipelineResponse, int]]:
+        """Waits to be woken, and packs all the answers that are ready by then. A frame comes with its large bytes."""
+        answers = self._answers
+        frame, size, unsent = pb.PipelineResponse(), 0, 0
+        ready = deque([answers.get()])
+        ready += [answers.get() for _ in range(answers.qsize())]
+        while ready:
+            if not (answer := ready.popleft()):
+                continue
+            tag, field, outcome, cost = answer
             if size + cost > MAX_MESSAGE_BYTES:
-                yield frame
-                frame, size = pb.PipelineResponse(), 0
+                yield frame, unsent
+                frame, size, unsent = pb.PipelineResponse(), 0, 0
             getattr(frame.results.add(tag=tag), field).CopyFrom(outcome)
-            size += cost
+            size, unsent = size + cost, unsent + cost * (cost > _SMALL_BYTES)
         if size:
-            yield frame
+            yield frame, unsent

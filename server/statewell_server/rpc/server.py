@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 import grpc
+from google.protobuf import descriptor_pb2, descriptor_pool, text_format
 from google.protobuf.descriptor import ServiceDescriptor
 from google.protobuf.message_factory import GetMessageClass
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
@@ -21,6 +22,8 @@ from statewell_server.config import Address, Config
 from statewell_server.engine import Engine
 from statewell_server.rpc import admin, batch, pipeline, pollers, watch
 from statewell_server.rpc.calls import Behaviour, Call, Method
+from statewell_server.rpc.intake import Intake
+from statewell_server.rpc.outbox import Outbox
 from statewell_server.rpc.streams import Streams
 from statewell_server.security.tls import ServerTls
 from statewell_server.security.tokens import Gatekeeper
@@ -36,15 +39,35 @@ _OPTIONS = [
     ("grpc.keepalive_permit_without_calls", 1),
     # A client that has vanished must give its stream's thread back.
     ("grpc.keepalive_time_ms", 30_000),
-    ("grpc.http2.ping_timeout_ms", 20_000),
+    # On a slow link, the answer to a ping waits behind a whole request.
+    ("grpc.keepalive_timeout_ms", 60_000),
+    ("grpc.http2.ping_timeout_ms", 60_000),
     ("grpc.http2.max_pings_without_data", 0),
 ]
+
+
+def _reflection_services() -> list[Any]:
+    """Python's library has only v1alpha, of which v1 is a copy under another name."""
+    name, pool = "grpc/reflection/v1/reflection.proto", descriptor_pool.Default()
+    try:
+        stable = pool.FindFileByName(name)
+    except KeyError:
+        file = descriptor_pb2.FileDescriptorProto.FromString(reflection_pb2.DESCRIPTOR.serialized_pb)
+        renamed = text_format.Parse(str(file).replace("v1alpha", "v1"), descriptor_pb2.FileDescriptorProto())
+        renamed.name = name
+        renamed.ClearField("options")
+        stable = pool.AddSerializedFile(renamed.SerializeToString())
+    return [each.services_by_name["ServerReflection"] for each in (stable, reflection_pb2.DESCRIPTOR)]
+
+
+_REFLECTION = _reflection_services()
 
 
 class RpcServer:
     def __init__(self, config: Config, engine: Engine, gatekeeper: Gatekeeper, tls: ServerTls | None) -> None:
         """Binds the port, and raises InvalidArgument if it cannot."""
         self._engine = engine
+        self._intake, self.outbox = Intake(), Outbox()
         self._streams = Streams(config.max_streams, gatekeeper, engine.metrics)
         gatekeeper.on_change = self._streams.check_tokens
         threads = _UNARY_THREADS + sum(self._streams.limits.values())
@@ -57,7 +80,7 @@ class RpcServer:
         described = [
             *(service.full_name for service in SERVICES),
             health.SERVICE_NAME,
-            reflection.SERVICE_NAME,
+            *(service.full_name for service in _REFLECTION),
         ]
         self._reflection = reflection.ReflectionServicer(described)
 
@@ -66,10 +89,10 @@ class RpcServer:
             pb.PipelineRequest: partial(pipeline.serve, engine, self._streams),
             pb.StateWatch: partial(watch.serve, engine, self._streams),
             pollers_pb2.ListPollersRequest: partial(pollers.serve, engine),
-            reflection_pb2.ServerReflectionRequest: self._reflect,
+            **{GetMessageClass(service.methods[0].input_type): self._reflect for service in _REFLECTION},
             **admin.behaviours(engine),
         }
-        services: list[Any] = [*SERVICES, *reflection_pb2.DESCRIPTOR.services_by_name.values()]
+        services: list[Any] = [*SERVICES, *_REFLECTION]
         for service in services:
             self._add(service, special, gatekeeper)
         self.address = self._bind(config.grpc_address, tls)
@@ -96,7 +119,9 @@ class RpcServer:
         handlers = {}
         for method in service.methods:
             behaviour = special.get(GetMessageClass(method.input_type), self._apply_rule)
-            handlers[method.name] = Method(method, behaviour, gatekeeper, self._engine.metrics).handler()
+            handlers[method.name] = Method(
+                method, behaviour, gatekeeper, self._engine.metrics, self._intake, self.outbox
+            ).handler()
         self._server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(service.full_name, handlers)])
 
     def _apply_rule(self, request: Any, call: Call) -> Any:
@@ -110,7 +135,8 @@ class RpcServer:
 
         with self._streams.open("reflection", call, lambda: None) as stream:
             stream.wake = wake
-            yield from self._reflection.ServerReflectionInfo(requests, call.context)
+            alike = (reflection_pb2.ServerReflectionRequest.FromString(each.SerializeToString()) for each in requests)
+            yield from self._reflection.ServerReflectionInfo(alike, call.context)
 
     def _bind(self, address: Address, tls: ServerTls | None) -> Address:
         try:

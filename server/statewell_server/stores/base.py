@@ -10,13 +10,16 @@ from typing import Any, NamedTuple, Protocol
 
 from statewell_server.core.rows import Commit, Snapshot, Wanted
 
+MEASURED_ROWS = 2000
+MEASURED_BYTES = 3 * 1024 * 1024
+
 
 class StoreError(Exception):
     """The store is away, or refused. The message holds no password and no stored value."""
 
-    def __init__(self, message: str, *, outcome_unknown: bool = False) -> None:
+    def __init__(self, message: str, *, outcome_unknown: bool = False, is_full: bool = False) -> None:
         super().__init__(message)
-        self.outcome_unknown = outcome_unknown
+        self.outcome_unknown, self.is_full = outcome_unknown, is_full
 
 
 class PartialFailure(StoreError):
@@ -33,11 +36,6 @@ class StoreMisconfigured(Exception):
 
 class LockBusy(Exception):
     """Another replica kept the namespace's lock for as long as we cared to wait."""
-
-
-class Usage(NamedTuple):
-    rows: int
-    bytes: int
 
 
 class PoolUse(NamedTuple):
@@ -78,8 +76,14 @@ class Store(Rounds, Protocol):
     def namespaces(self, after: str, limit: int) -> list[str]:
         """Those that have been committed to and are above `after`, in byte order."""
 
-    def usage(self, namespace: str) -> dict[str, Usage]:
-        """Rows, and the bytes of their names and values, by the first character of the name."""
+    def sizes(self, namespace: str, after: str) -> list[tuple[str, int]]:
+        """The next rows above `after`, in order, with the bytes of their names and values. An empty list ends them.
+
+        It is one short step: no more than MEASURED_ROWS, and where it must read the values, about MEASURED_BYTES.
+        """
+
+    def vacuum_lag(self) -> int:
+        """How many transactions' dead rows something keeps the store from clearing away, if it is of that sort."""
 
     def pool_use(self) -> PoolUse: ...
 

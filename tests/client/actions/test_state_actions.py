@@ -1,6 +1,7 @@
 import pytest
 
 import statewell
+import statewell.actions
 from statewell import InvalidArgument
 
 
@@ -128,3 +129,26 @@ def test_default_namespace_is_the_argument_or_the_name_or_the_stem(write, server
 def test_asyncio_client_is_refused(write, server):
     with pytest.raises(InvalidArgument, match="blocking"):
         statewell.actions.run(write(""), statewell.aio.Client(server.address))
+
+
+@pytest.mark.parametrize(
+    ("fields", "complaint"),
+    [
+        ('set: {key: k, value: 1, expected_version: "a|Absent::value|"}', "expected_version gives null"),
+        ('increment: {key: k, by: "a|Absent::value|"}', "by gives null"),
+        ('set: {key: k, value: 1, namespace: "a|Absent::value|"}', "namespace would be shared"),
+        ('set: {key: k, value: 1, namespace: "shop-a|var::tenant|"}', "namespace would be shared"),
+        ('set: {key: "ka|var::tenant|", value: 1}', "key would be shared"),
+    ],
+)
+def test_marker_that_gives_nothing_never_changes_what_an_action_means(run, state, fields, complaint):
+    with pytest.raises(statewell.InvalidArgument, match=complaint):
+        run(f"- {{name: Absent, state: {{get: {{key: absent}}}}}}\n- {{name: Act, state: {{{fields}}}}}", tenant="")
+    assert list(state.list()) == []
+
+
+@pytest.mark.parametrize("name", ["a|var::tenant|", "shop-a|var::tenant|"])
+def test_empty_variable_in_the_files_name_is_refused(write, state, name):
+    path = write(f'name: "{name}"\nvars: {{tenant: ""}}\nactions: [{{name: Get, state: {{get: {{key: k}}}}}}]')
+    with pytest.raises(statewell.InvalidArgument, match=r"line 1: .* is empty, so name would be shared"):
+        statewell.actions.run(path, state)

@@ -37,16 +37,18 @@ def test_misspelt_override_does_not_fall_back_to_the_files_value(write, state):
 def test_variable_that_comes_back_is_masked_in_the_output(cli, write, source, state):
     source.reply({"echo": f"Bearer {SECRET}", SECRET: 1, "next": "?k=9Zq%2B7%2FKx%20Wv3Jp8Ym", "pin": 4711, "n": 1})
     path = write(f"""
-        vars: {{pin: 4711, page: 1, short: ab}}
+        vars: {{page: 1, y: 2025}}
         actions:
         - {{name: Fetch, http: {{url: "{source.url}/?k=a|var::token|&pin=a|var::pin|&page=a|var::page|"}}}}
-        - {{name: Set, state: {{set: {{key: k, value: ["a|var::token|", "a|var::short|", cab]}}}}}}
+        - {{name: Set, state: {{set: {{key: k, value: ["a|var::token|", "a|var::short|", cab, "a|var::y|-03-01"]}}}}}}
         - {{name: Get, state: {{get: {{key: k}}}}}}
     """)
-    outputs = json.loads(cli("run", path, STATEWELL_VAR_TOKEN=SECRET).output)
+    outputs = json.loads(
+        cli("run", path, STATEWELL_VAR_TOKEN=SECRET, STATEWELL_VAR_PIN="4711", STATEWELL_VAR_SHORT="ab").output
+    )
     assert outputs["Fetch"] == {"echo": "Bearer ***", "***": 1, "next": "?k=***", "pin": "***", "n": 1}
-    assert outputs["Get"]["value"] == ["***", "***", "cab"]
-    assert state.get("k").value == [SECRET, "ab", "cab"]
+    assert outputs["Get"]["value"] == ["***", "***", "cab", "2025-03-01"]
+    assert state.get("k").value == [SECRET, "ab", "cab", "2025-03-01"]
 
 
 @pytest.mark.parametrize(

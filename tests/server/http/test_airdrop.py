@@ -73,3 +73,14 @@ def test_bad_request_is_never_404_and_stores_nothing(http, state, call, status):
     answer = http(*call)
     assert (answer.status, "message" in answer.json()) == (status, True)
     assert state.syncs.list() == []
+
+
+def test_namespace_is_decoded_once_and_exactly(server, state, namespace):
+    def update(spelled):
+        url = f"http://{server.http_address}/airdrop/{namespace}{spelled}/loading/state.update?sync_unit=crm"
+        return urllib3.request("POST", url, body=body("{}"), retries=False).status
+
+    assert [update(spelled) for spelled in ("%2Feu", "%252F", "%C3%A9", "%FF")] == [200, 200, 200, 400]
+    assert [state.syncs.get("crm", "loading", namespace=namespace + end).found for end in ("/eu", "%2F", "é")] == [
+        True
+    ] * 3

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from statewell_server.core.rows import Commit, Page, Row, Scan, Wanted
-from statewell_server.stores.base import Usage
+from statewell_server.stores.base import MEASURED_ROWS
 from statewell_server.stores.urls import store_for
 from tests.support import stores
 from tests.support.processes import together
@@ -39,7 +39,7 @@ def test_unwritten_namespace_is_empty_and_tells_the_time(store):
     snapshot = read(store, "n", ["a"], [EVERYTHING])
     assert (snapshot.revision, snapshot.rows, snapshot.pages) == (0, {}, {EVERYTHING: Page([], False)})
     assert before - 1 < snapshot.now / 10**6 < time.time() + 1
-    assert (store.usage("n"), store.namespaces("", 10), store.expired(LARGEST, 10, 10)) == ({}, [], {})
+    assert (store.sizes("n", ""), store.namespaces("", 10), store.expired(LARGEST, 10, 10)) == ([], [], {})
 
 
 def test_each_namespace_of_a_commit_has_its_own_guard(store):
@@ -77,7 +77,7 @@ def test_commit_may_hold_30000_rows(store):
     rows = {f"i{number:05}": Row("", "", number, number % 2) for number in range(30_000)}
     assert store.commit({"n": Commit(0, 1, rows, {}, [])})
     assert read(store, "n", rows).rows == rows
-    assert store.usage("n") == {"i": Usage(30_000, 180_000)}
+    assert store.sizes("n", "i00009") == [(name, 6) for name in list(rows)[10 : 10 + MEASURED_ROWS]]
     write(store, "n", {}, rows)
     assert read(store, "n", scans=[EVERYTHING]).rows == {}
 
@@ -108,6 +108,14 @@ def test_rows_and_scans_agree_with_a_sorted_map(store):
             assert snapshot.pages[scan] == Page(page, len(page) == scan.limit or size >= scan.max_bytes)
 
     check()
+
+
+def test_large_values_are_left_out_and_still_count_in_a_scan(store):
+    write(store, "n", {"a": Row("small"), "b": Row("é" * 100, "meta", 7, 8), "c": Row("x" * 100), "d": Row("")})
+    scan = Scan("b", "z", 10, 100)
+    snapshot = store.read({"n": Wanted(["a", "b"], [scan], inline_bytes=10)})["n"]
+    assert snapshot.rows == {"a": Row("small"), "b": Row("", "meta", 7, 8), "c": Row("")}
+    assert (snapshot.left_out, snapshot.pages[scan]) == ({"b": 200, "c": 100}, Page(["c"], True))
 
 
 def test_expired_finds_exactly_the_rows_past_their_time(store):
@@ -141,10 +149,10 @@ def test_namespaces_are_paged_in_byte_order(store):
     assert store.namespaces(names[2], 100) == names[3:]
 
 
-def test_usage_counts_the_bytes_of_names_and_values(store):
+def test_sizes_are_the_bytes_of_names_and_values(store):
     write(store, "n", {"vé": Row("é", "not counted", 12345), "vb": Row("123"), "s": Row("")})
     write(store, "other", {"v": Row("1")})
-    assert store.usage("n") == {"v": Usage(2, 10), "s": Usage(1, 1)}
+    assert store.sizes("n", "") == [("s", 1), ("vb", 5), ("vé", 5)]
 
 
 def test_locked_round_commits_and_frees_the_namespace(store):

@@ -15,7 +15,7 @@ from statewell_server.stores.base import StoreError, StoreMisconfigured
 from statewell_server.stores.redis.commands import Keys
 from statewell_server.stores.urls import store_for
 from statewell_server.testing import serve
-from tests.support import redis
+from tests.support import commands, redis
 from tests.support.processes import free_port, together, wait_until
 
 KEYS = Keys("statewell")
@@ -145,7 +145,7 @@ def test_warns_once_if_persistence_is_off(appendonly, warnings, caplog):
 
 
 def test_newer_format_is_refused(node):
-    node.call("SET", KEYS.format, 2)
+    node.call("SET", KEYS.format, 999)
     assert "upgrade Statewell" in refusal(node.url)
 
 
@@ -247,13 +247,15 @@ def test_full_server_refuses_writes_whole_but_reads_and_sweeps(node):
         with pytest.raises(statewell.Unavailable, match="raise maxmemory"):
             server.client(timeout=1).set("kept", 2)
         assert state.get("kept").value == 1
-        with opened(node.url) as store:
-            before = store.usage("default")
-            server.clock.advance("1h")
-            server.sweep()
-            assert before.keys() - store.usage("default").keys() >= {"r"}
+        server.clock.advance("1h")
+        server.sweep()
+        assert [change.kind for change in state.history("brief")] == ["expire", "set"]
+        assert state.delete("kept").deleted
+        assert (
+            commands.run(server, "export").exit_code == commands.run(server, "purge", "default", "--yes").exit_code == 0
+        )
+        assert commands.rows(commands.run(server, "namespaces", "--json")) == []
         node.call("CONFIG", "SET", "maxmemory", 0)
-        assert not state.get("brief").found
         state.set("kept", 3)
 
 
@@ -266,14 +268,14 @@ def test_commit_that_crosses_the_memory_limit_is_whole(node):
         with pytest.raises(StoreError, match="out of memory") as caught:
             store.commit(step(1, more=Row("")))
         assert not caught.value.outcome_unknown
-        assert (revision(store), store.usage("n")["v"].rows) == (1, 10_000)
+        assert (revision(store), store.read({"n": Wanted(list(rows))})["n"].rows) == (1, rows)
 
 
 def test_namespace_that_lost_a_key_is_neither_read_as_empty_nor_written(node):
     with opened(node.url) as store:
         assert store.commit(step(0, a=Row("1")))
         node.call("DEL", KEYS.rows("n") + ":names")
-        for attempt in (lambda: store.usage("n"), lambda: store.commit(step(1, b=Row("2")))):
+        for attempt in (lambda: store.sizes("n", ""), lambda: store.commit(step(1, b=Row("2")))):
             with pytest.raises(StoreError, match="a key was deleted"):
                 attempt()
         assert revision(store) == 1

@@ -25,18 +25,23 @@ server_reset_query_always = 1
 
 
 @contextlib.contextmanager
+def in_front_of(server):
+    """Gives PgBouncer's port."""
+    with scratch_folder() as folder:
+        port, settings = free_port(), folder / "pgbouncer.ini"
+        settings.write_text(_SETTINGS.format(upstream=server.port, port=port))
+        command = [programs.find("pgbouncer"), *(["--user=nobody"] if unprivileged() else []), settings]
+        with Process(
+            command, lambda: postgres.answers(server.url.replace(f":{server.port}/", f":{port}/")), cwd=folder
+        ):
+            yield port
+
+
+@contextlib.contextmanager
 def provide():
     with (
         postgres.throwaway(fsync="off") as server,
         postgres.databases(server.url) as create,
-        scratch_folder() as folder,
+        in_front_of(server) as port,
     ):
-        port, settings = free_port(), folder / "pgbouncer.ini"
-        settings.write_text(_SETTINGS.format(upstream=server.port, port=port))
-
-        def pooled(url):
-            return url.replace(f":{server.port}/", f":{port}/")
-
-        command = [programs.find("pgbouncer"), *(["--user=nobody"] if unprivileged() else []), settings]
-        with Process(command, lambda: postgres.answers(pooled(server.url)), cwd=folder):
-            yield lambda: pooled(create())
+        yield lambda: create().replace(f":{server.port}/", f":{port}/")

@@ -13,6 +13,7 @@ from statewell._contract import cursors, durations, json_text
 from statewell._contract.durations import Duration
 from statewell._contract.ids import Id
 from statewell._contract.limits import DEFAULT_HOLD, check_integer, check_name
+from statewell._operations import typed
 from statewell._operations.pollers import loop, since
 from statewell._operations.pollers.functions import Functions
 from statewell._operations.pollers.signals import Resume
@@ -118,6 +119,7 @@ async def follow(
     request = _request(name, hold, budget, every, max_attempts, follow=options)
     functions = Functions(fetch, handle, handle_batch, on_error, on_progress, flush_every, item_type, id)
     functions.argument, functions.resumes = lambda text: json_text.decode(text or "null"), False
+    functions.fingerprint = None if max_attempts is None else _content
     return await loop.run(session, request, functions, wait, namespace)
 
 
@@ -169,6 +171,14 @@ def distance(length: Duration | float, what: str) -> str:
     if isinstance(length, Real | Decimal) and not isinstance(length, bool):
         return f"{Decimal(str(length)):f}"
     return durations.spelled(length, what, zero=True)  # type: ignore[arg-type]
+
+
+def _content(item: Any) -> str:
+    """Tells a failed item that comes again from a later version of it."""
+    try:
+        return typed.fingerprint(item)
+    except InvalidArgument:
+        return repr(item)
 
 
 def _count(what: str, number: int) -> int:

@@ -41,6 +41,8 @@ async def run(
 
     started, lease = await session.when_free(attempt, wait)
     if not lease:
+        if started.work.HasField("error"):
+            raise from_proto(started.work.error)
         return _polled(started.result)
     try:
         return _polled(await _Loop(session, functions, lease, started, stores=bool(request.max_attempts)).run())
@@ -92,14 +94,15 @@ class _Loop:
             raise
 
     async def _scan(self, place: pb.Place) -> pb.RunResult:
+        saved_token = "" if self._functions.resumes else self._started.cursor_json
         while True:
-            if not isinstance(outcome := await self._read(place), StartOver):
+            if not isinstance(outcome := await self._read(place, saved_token), StartOver):
                 return outcome
             answer = await self._send(pb.StepRequest(start_over=True))
             self._heed(answer.work, outcome)
-            place = answer.place
+            place, saved_token = answer.place, ""
 
-    async def _read(self, place: pb.Place) -> pb.RunResult | StartOver:
+    async def _read(self, place: pb.Place, saved_token: str) -> pb.RunResult | StartOver:
         functions, runtime = self._functions, self._session.runtime
         first = [functions.argument(place.since_json)] if functions.argument else []
         resume = {"resume": json_text.decode(place.resume_json)} if place.resume_json else {}
@@ -107,7 +110,7 @@ class _Loop:
             items = await runtime.resolve(functions.fetch(*first, **resume))
         except StartOver as signal:
             return signal
-        source = Source(runtime, functions, place, items, stores=self._stores)
+        source = Source(runtime, functions, saved_token, items, stores=self._stores)
         try:
             while True:
                 held = Held()

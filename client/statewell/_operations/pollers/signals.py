@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import time
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
-from statewell._contract import durations
+from statewell._contract import durations, instants
 from statewell._contract.durations import Duration
 
 
@@ -24,14 +25,16 @@ class StartOver(Exception):
 class RetryLater(Exception):
     """For `fetch` or a handler to raise: the run ends without an error, and none starts for `after`.
 
-    That is a duration, or seconds, which may be the digits of a Retry-After header.
+    That is a duration, a number of seconds, or the value of a Retry-After header.
     """
 
     def __init__(self, after: Duration | float) -> None:
         super().__init__(after)
         if isinstance(after, timedelta):
             after = after.total_seconds()
-        elif isinstance(after, str) and after.strip().isdecimal():
-            after = int(after)
+        elif isinstance(after, str) and after.strip().replace(".", "", 1).isdecimal():
+            after = float(after)
+        elif isinstance(after, str) and (until := instants.parse(after)) is not None:
+            after = until / instants.SECOND - time.time()
         # A time that was worked out from the source's clock may have passed already.
         self.after = durations.seconds(max(after, 0) if isinstance(after, int | float) else after, "after", zero=True)

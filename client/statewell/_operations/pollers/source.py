@@ -35,15 +35,15 @@ class Held:
 class Source:
     """One call of `fetch`."""
 
-    def __init__(self, runtime: Runtime, functions: Functions, place: pb.Place, items: Any, *, stores: bool) -> None:
+    def __init__(self, runtime: Runtime, functions: Functions, saved_token: str, items: Any, *, stores: bool) -> None:
         """`stores` says that items which fail are stored."""
         if isinstance(items, str | bytes | Mapping) or not isinstance(items, Iterable | AsyncIterable):
             raise InvalidArgument(f"fetch returned {type(items).__name__}; have it yield its items, or return a list")
         self._runtime, self._functions, self._items = runtime, functions, items
         self._take = runtime.iterate(items)
         self._unchecked = stores
-        # A token that follow's source gives back with nothing new is not worth a commit.
-        self._idle_token = "" if functions.resumes else place.since_json
+        self._idle_token = saved_token
+        """If the source gives it back with nothing new, that is not worth a commit."""
 
     async def fill(self, held: Held) -> bool:
         """Returns whether the source may have more. If it raises, `held` has what came before."""

@@ -31,7 +31,6 @@ from statewell_server.core.syncs import sync_rows
 
 # Whatever stands for work that is done comes before what is owed, so that a live export can lose no item between them.
 _SPACES = [names.VALUE, names.CLAIM, names.SYNC, names.SET, names.POLL, names.POLLER, names.DIFF, names.FAILED]
-_FOLLOWING = dict(zip(_SPACES, [*_SPACES[1:], ""], strict=True))
 _HEAD_SPACES = {names.SET_ID: names.SET, names.POLL_ID: names.POLL, names.DIFF_ID: names.DIFF}
 _PAIR = re.compile(".[0-9]{1,4}:")
 _FAILED_PLACE = re.compile(names.FAILED + "(?:([0-9]{1,19})?:(.+))?", re.DOTALL)
@@ -104,6 +103,7 @@ def _page(draft: Draft, scan: Scan) -> tuple[list[tuple[str, Row]], str]:
 
 class Export(Query):
     role = Role.ADMIN
+    removes_expired = False  # So that it works in a store that is full.
 
     def __init__(self, request: pb.ExportRequest) -> None:
         self.is_first = not request.page_token
@@ -128,6 +128,8 @@ class Export(Query):
             ]
         else:
             raise InvalidArgument("page_token is not one that an export gave; start again without it")
+        self.probes = {space: names.under(space, 1) for space in _SPACES[_SPACES.index(self.space) + 1 :]}
+        self.scans = [*self.scans, *self.probes.values()]
 
     def apply(self, draft: Draft) -> pb.ExportResponse:
         records = [Record(namespace=Record.Namespace(version=draft.revision))] if self.is_first else []
@@ -146,7 +148,8 @@ class Export(Query):
                 following = IdSet(heads[0][0])
                 records += self._settings(draft, following)
                 last = following.prefix
-        return pb.ExportResponse(records=records, next_page_token=last or _FOLLOWING[self.space])
+        occupied = (space for space, probe in self.probes.items() if any(draft.scan(probe, peek=True)))
+        return pb.ExportResponse(records=records, next_page_token=last or next(occupied, ""))
 
     def _next_with_failed(self, draft: Draft) -> str:
         rows, last = draft.scan(self.scans[0])

@@ -134,8 +134,8 @@ class Rewind(Operation):
         if current and current.version == self.version:  # It may be older than history reaches.
             return current.value
         for change in history.past(draft, names.VALUE + self.key):
-            if change.version == self.version and change.value:
-                return change.value
+            if change.version == self.version and (value := history.value_of(draft, change)):
+                return value
         raise InvalidArgument(
             f"the history of key {quoted(self.key)} has no value at version {self.version}; "
             "`statewell history` shows those that it has"
@@ -149,6 +149,7 @@ class Purge(Operation):
     """
 
     role = Role.ADMIN
+    reclaims = repeatable = brief = True
 
     def __init__(self, _: pb.PurgeRequest) -> None:
         self.names = [names.COMPACTED]
@@ -162,7 +163,7 @@ class Purge(Operation):
     def apply(self, draft: Draft) -> pb.PurgeResponse:
         doomed: list[str] = []
         for scan in self.scans:
-            rows, last = draft.scan(scan)
+            rows, last = draft.scan(scan, peek=True)
             doomed += [name for name, _ in rows if name != names.COMPACTED]
             if last:
                 break

@@ -38,6 +38,10 @@ def changes_in(row: Row, prefix: str, after_version: int) -> Iterator[pb.Change]
             yield pb.Change(key=key, kind=kind, value_json=value, version=version, time=time, writer=writer)
 
 
+def keys_in(row: Row) -> Iterator[tuple[str, int]]:
+    return ((key, version) for version, _, key, _, _ in _decode(row.value))
+
+
 def compacted(draft: Draft) -> int:
     """The newest version that the log has lost. The operation must have asked for names.COMPACTED."""
     mark = draft.get(names.COMPACTED)

@@ -18,7 +18,8 @@ MAX_DEPTH = 100
 class Past(NamedTuple):
     number: int
     kind: pb.ChangeKind.ValueType
-    value: str
+    name: str
+    """Of its row, from which `value_of` reads what may be large."""
     version: int
     time: int
     writer: str
@@ -53,16 +54,21 @@ def ring(subject: str) -> Scan:
 
 def past(draft: Draft, subject: str) -> Iterator[Past]:
     """Newest first. The operation must have asked for the subject's `ring`."""
-    rows = sorted((row for _, row in draft.scan(ring(subject))[0]), key=lambda row: -row.version)
+    rows = sorted(draft.scan(ring(subject), peek=True)[0], key=lambda entry: -entry[1].version)
     expected = None
-    for row in rows[: draft.retention.history_depth]:
+    for name, row in rows[: draft.retention.history_depth]:
         number, kind, time, writer = row.meta.split(" ", 3)
-        change = Past(int(number), pb.ChangeKind.ValueType(int(kind)), row.value, row.version, int(time), writer)
+        change = Past(int(number), pb.ChangeKind.ValueType(int(kind)), name, row.version, int(time), writer)
         # After the depth has been changed, the ring can hold leftovers beyond a gap.
         if expected not in (None, change.number) or change.time + draft.retention.history <= draft.now:
             return
         expected = change.number - 1
         yield change
+
+
+def value_of(draft: Draft, change: Past) -> str:
+    row = draft.get(change.name)
+    return row.value if row else ""
 
 
 class HistoryPage(Query):
@@ -77,11 +83,11 @@ class HistoryPage(Query):
             pb.Change(
                 key=self.key,
                 kind=c.kind,
-                value_json=c.value,
+                value_json=value_of(draft, c),
                 version=c.version,
                 time=timestamp(c.time),
                 writer=c.writer,
             )
-            for c in within_a_page(older, lambda change: (self.key, change.value, change.writer))
+            for c in within_a_page(older, lambda c: (self.key, c.writer), lambda c: draft.size(c.name))
         ]
         return changes, changes[-1].version if len(changes) < len(older) else 0

@@ -84,13 +84,17 @@ class IdSet:
     def abandon(self, draft: Draft) -> None:
         """Has the sweeper drop all of a poller's ids, unless the poller runs again first."""
         head = self.head(draft)
-        if head.count > head.floor and not head.abandoned:
+        if head.count and not head.abandoned:
             self.save(draft, replace(head, abandoned=True))
             self.send_sweeper(draft)
 
     def send_sweeper(self, draft: Draft, after_id: str = "", due: int = 0) -> None:
         # The sweeper looks for rows past their time, so a chore is born that way.
         draft.put(names.pair(names.CHORE, self.name, after_id), Row("", expires_at=due or draft.now))
+
+    def check_on_head(self, draft: Draft, due: int = 0) -> None:
+        """Has the sweeper drop the head, if no id is left by then."""
+        draft.put(names.HEAD_CHORE + self.name, Row("", expires_at=due or draft.now))
 
 
 def live(row: Row | None, head: Head) -> Row | None:

@@ -60,6 +60,8 @@ class Poller(Struct, omit_defaults=True):
     """Whether a scan has ever ended."""
     known: int = 0
     """How many records a diff knows."""
+    known_when_refused: int = 0
+    """How many it knew before a scan that would have removed too many, whose additions must not excuse the next."""
     paused: bool = False
     waits_until: int = 0
     behind: bool = False

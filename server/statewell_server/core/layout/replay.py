@@ -2,7 +2,8 @@
 
 Ids that differ only in a last hex digit share a row. A client that counts its ids up thus costs the store, and
 later the sweeper, one row for 16 writes. Each line of that row is a record: the digit, the request's fingerprint,
-and its answer in base64. An answer that may be large goes into a row of its own instead.
+and its answer in base64. An answer that may be large goes into a row of its own instead. If it is large and its
+request changed nothing, no copy is kept: a repeat is answered afresh, and must change nothing either.
 """
 
 from __future__ import annotations
@@ -18,13 +19,17 @@ from statewell._contract.limits import MAX_REQUEST_ID_BYTES, check_name
 from statewell._contract.wire import METHODS
 from statewell.v1 import errors_pb2
 from statewell_server.core import names
+from statewell_server.core.allowance import SMALL_VALUE_BYTES
 from statewell_server.core.draft import Draft
 from statewell_server.core.rows import Row
 from statewell_server.core.tallies import Tally
 
 _HEX_DIGITS = "0123456789abcdef"
 _RECORDS, _ANSWER = names.REPLAY + "*", names.REPLAY + "="
-_FAILED = "!"
+_FAILED, _NOT_KEPT = "!", "?"
+
+UNCHANGED: Any = object()
+"""Stands for an answer that was not kept."""
 
 
 class Replay:
@@ -40,7 +45,7 @@ class Replay:
         self.fingerprint = blake2b(self.request_type.__name__.encode() + encoded, digest_size=8).hexdigest()
 
     def recall(self, draft: Draft) -> Any:
-        """The earlier response or error, or None if the id is new."""
+        """The earlier response or error, or UNCHANGED, or None if the id is new."""
         records = draft.get(self.names[0])
         if records is None or self.mark not in records.value:
             return None
@@ -49,6 +54,8 @@ class Replay:
             return errors.InvalidArgument(
                 f"request_id {errors.quoted(self.id)} was used for a different request; give each its own"
             )
+        if answer == _NOT_KEPT:
+            return UNCHANGED
         if len(self.names) > 1:
             if not (own := draft.get(self.names[1])):  # It has expired, while its neighbours keep the record alive.
                 return None
@@ -60,13 +67,15 @@ class Replay:
             return errors.from_proto(errors_pb2.Error.FromString(a2b_base64(answer[1:])))
         return GetMessageClass(METHODS[self.request_type].output_type).FromString(a2b_base64(answer))
 
-    def remember(self, draft: Draft, outcome: Any) -> None:
+    def remember(self, draft: Draft, outcome: Any, *, changed: bool) -> None:
         if isinstance(outcome, errors.StatewellError):
             answer = _FAILED + b2a_base64(errors.to_proto(outcome).SerializeToString(), newline=False).decode()
+        elif len(encoded := outcome.SerializeToString()) > SMALL_VALUE_BYTES and not changed:
+            answer = _NOT_KEPT
         else:
-            answer = b2a_base64(outcome.SerializeToString(), newline=False).decode()
+            answer = b2a_base64(encoded, newline=False).decode()
         expires_at = draft.coarse_expiry(draft.retention.replay)
-        if len(self.names) > 1:
+        if len(self.names) > 1 and answer != _NOT_KEPT:
             draft.put(self.names[1], Row(answer, "", 0, expires_at))
             answer = ""
         records = draft.get(self.names[0])

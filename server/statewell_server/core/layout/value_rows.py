@@ -35,16 +35,20 @@ def get(draft: Draft, key: str) -> Row | None:
     return draft.get(names.VALUE + key)
 
 
-def put(draft: Draft, key: str, value: str, expires_at: int, kind: str = "") -> int:
+def peek(draft: Draft, key: str) -> Row | None:
+    return draft.peek(names.VALUE + key)
+
+
+def put(draft: Draft, key: str, value: str, expires_at: int, kind: str = "", *, in_history: bool = True) -> int:
     """Returns the new version."""
     name, moved_at = names.VALUE + key, draft.now
-    if current := draft.get(name):
+    if current := draft.peek(name):
         changes, last_moved_at, _ = meta(current)
-        if value == current.value:
+        if _holds(draft, name, current, value):
             moved_at = last_moved_at
     else:
         changes = history.unearth(draft, name)
-    version = _note(draft, key, changes + 1, pb.CHANGE_KIND_SET, value)
+    version = _note(draft, key, changes + 1, pb.CHANGE_KIND_SET, value, in_history)
     draft.put(name, Row(value, f"{changes + 1} {moved_at} {kind}", version, expires_at))
     return version
 
@@ -74,8 +78,15 @@ def expect_version(key: str, current: Row | None, expected: int | None) -> int:
     raise Conflict(f"key {quoted(key)} {found}, but {wanted}; read it again", key=key, current_version=version)
 
 
-def _note(draft: Draft, key: str, number: int, kind: int, value: str) -> int:
+def _holds(draft: Draft, name: str, current: Row, value: str) -> bool:
+    """A large value is read only if it is of the very same size."""
+    if current.value:
+        return current.value == value
+    return draft.size(name) == len(value.encode()) and (row := draft.get(name)) is not None and row.value == value
+
+
+def _note(draft: Draft, key: str, number: int, kind: int, value: str, in_history: bool = True) -> int:
     version = draft.next_version()
-    history.record(draft, names.VALUE + key, number, kind, value, version)
+    history.record(draft, names.VALUE + key, number, kind, value if in_history else "", version)
     draft.changes.append((version, kind, key, value, draft.writer))
     return version

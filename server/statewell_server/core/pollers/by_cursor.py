@@ -47,7 +47,6 @@ class ByCursor(Scanner):
             self.poller.floor = ""
             self.rows.handled.keep_all(self.draft)  # A deleted cursor's bound would drop what this scan records.
             return
-        self._adopt(stored)
         since = self.window.since(stored, self._floor(stored))
         scan.since, scan.greatest = since.text, stored.text
         self._trim(since)
@@ -58,7 +57,8 @@ class ByCursor(Scanner):
         if not (current := value_rows.get(self.draft, name)):
             if not start:
                 return None
-            value_rows.put(self.draft, name, start, 0, (created := reading.parse(start)).kind)
+            self._adopt(created := reading.parse(start))
+            value_rows.put(self.draft, name, start, 0, created.kind)
             self.poller.floor = start
             return created
         # A start that looked like a number has fixed nothing until the cursor moves, so an order may still correct it.
@@ -67,6 +67,7 @@ class ByCursor(Scanner):
         )
         if reading.order:
             reading.beside(stored.text, stored, name)
+        self._adopt(stored)
         value_rows.amend(self.draft, name, current, current.expires_at, stored.kind)
         return stored
 
@@ -110,7 +111,7 @@ class ByCursor(Scanner):
         if model := self._parsed(scan.greatest or scan.last):
             self._check_start(model)
         place = self.place()
-        run.since, run.previous = place.since_json, ""
+        run.since, run.previous = place.since_json, scan.resume_after if scan.resume else ""
         run.by_lead = bool(run.since) and self._is_by_lead(self._cursor(run.since))
         return place
 
@@ -125,7 +126,8 @@ class ByCursor(Scanner):
         return self.window.at(self._cursor(self.scan.last), strictly=True)
 
     def save_token(self, token: str) -> None:
-        self.scan.resume, self.scan.resume_since = token, token and self.run.since
+        scan, run = self.scan, self.run
+        scan.resume, scan.resume_since, scan.resume_after = token, token and run.since, token and run.previous
 
     def judge(self, group: Group) -> list[Task]:
         group.require(cursors=True, fingerprints=self.options.fingerprints)
@@ -170,7 +172,7 @@ class ByCursor(Scanner):
         for task, cursor in items:
             name = handled.prefix + task.pair
             row = live(draft.get(name), head) if task.pair else None
-            age = self._age(task, failed[task.key]) if task.key in failed else -1
+            age = self._age(task, failed[task.key]) if task.key in failed and not task.problem else -1
             if age > 0:
                 self.failures.remove(failed.pop(task.key).key)
             elif cursor and since and self._is_too_old(cursor, since):
@@ -197,17 +199,20 @@ class ByCursor(Scanner):
         return task.fingerprint in ("", row.meta)
 
     def _is_too_old(self, cursor: Cursor, since: Cursor) -> bool:
-        is_before = cursors.is_after(since, cursor)
-        return cursor.position[0] < since.position[0] if self.run.by_lead else is_before
+        if self.run.by_lead and cursor.position[0] == since.position[0]:
+            return False
+        return cursors.is_after(since, cursor)
+
+    def _is_after(self, cursor: Cursor, other: Cursor) -> bool:
+        """Where only leads decide what is too old, no order of tie-breakers can lose anything."""
+        if cursor.position[0] == other.position[0] and (self.options.ascending or self.window.looks_back(cursor)):
+            return cursor.position > other.position
+        return cursors.is_after(cursor, other)
 
     def _check_order(self, met: list[Cursor]) -> None:
         previous = self._parsed(self.run.previous)
         for cursor in met:
-            if (
-                previous
-                and cursors.is_after(previous, cursor)
-                and self.window.lead(cursor) < self.window.lead(previous)
-            ):
+            if previous and self._is_after(previous, cursor) and self.window.lead(cursor) < self.window.lead(previous):
                 error = InvalidArgument(
                     f"the source gave cursor {excerpt(cursor.text)} after {excerpt(previous.text)}, so it is not "
                     "ascending; have it sort by the cursor, or leave ascending out"
@@ -221,7 +226,7 @@ class ByCursor(Scanner):
             return
         greatest, limit = self._parsed(self.scan.greatest), self.window.limit(met[0], self.scan.began_at)
         for cursor in met:
-            if (limit is None or cursor.position[0] <= limit) and (not greatest or cursors.is_after(cursor, greatest)):
+            if (limit is None or cursor.position[0] <= limit) and (not greatest or self._is_after(cursor, greatest)):
                 greatest = cursor
         self.scan.greatest = greatest.text if greatest else ""
 

@@ -29,7 +29,7 @@ class BySnapshot(Scanner):
     def enter(self) -> pb.Place:
         if not self.scan.resume:  # The source is read from its start, so what an earlier run met says nothing.
             self.rows.known.drop_marks(self.draft)
-            self.scan.known_before, self.scan.met = self.poller.known, 0
+            self.scan.known_before, self.scan.met = self.poller.known_when_refused or self.poller.known, 0
         return self.place()
 
     def judge(self, group: Group) -> list[Task]:
@@ -38,7 +38,8 @@ class BySnapshot(Scanner):
         candidates = [self._task(group, index) for index in range(len(group.ids))]
         keys = [task.key for task in candidates if task.key]
         stored, failed = records.find(draft, keys), self.failures.find(keys)
-        new = {task.key: group.ids[task.index] for task in candidates if task.key not in stored and not task.problem}
+        may_be_added = (task for task in candidates if task.key and (self.options.max_attempts or not task.problem))
+        new = {task.key: group.ids[task.index] for task in may_be_added if task.key not in stored}
         numbers = records.numbers(draft, len(new))
         known = stored | {key: Known(id_, number) for (key, id_), number in zip(new.items(), numbers, strict=True)}
         self.poller.known += len(new)
@@ -48,12 +49,14 @@ class BySnapshot(Scanner):
         skips = self.options.skip_first_scan and not self.poller.scanned
         for task in candidates:
             if task.problem:
+                task.kind = CHANGED if task.key in stored and stored[task.key].fingerprint else ADDED
                 tasks.append(task)
                 continue
             key, record = task.key, known[task.key]
             if skips and key in new and key not in latest and key not in failed:
                 record = known[key] = record._replace(fingerprint=task.fingerprint)
-            if task.fingerprint == latest.get(key, "" if record.owed else record.fingerprint):
+            is_owed = record.owed or (key in failed and failed[key].fingerprint != task.fingerprint)
+            if task.fingerprint == latest.get(key, "" if is_owed else record.fingerprint):
                 self.counts.repeats += 1
             else:
                 superseded = failed.pop(key, None)
@@ -77,9 +80,7 @@ class BySnapshot(Scanner):
             id_ = group.id(index)
             return Task(index, digest(id_), fingerprint=group.fingerprint(index))
         except InvalidArgument as error:
-            task = unusable(index, error, id_)
-            task.key = id_ and digest(id_)  # The record exists, even if it cannot be read.
-            return task
+            return unusable(index, error, id_)  # With its key, since the record exists even if it cannot be read.
 
     def record(self, tasks: Sequence[Task], reached: Task | None) -> None:
         known = self.rows.known.find(self.draft, [task.key for task in tasks])
@@ -101,6 +102,7 @@ class BySnapshot(Scanner):
             run.walk = "over" if missed <= 0 else "counting" if self._are_too_many(missed) else "removing"
         if run.walk == "over":
             self.rows.known.drop_marks(self.draft)
+            self.poller.known_when_refused = 0
             return None
         page, last = self.rows.known.page(self.draft, run.walked_to)
         unmet = self.rows.known.unmarked(self.draft, page)
@@ -139,9 +141,10 @@ class BySnapshot(Scanner):
     def _are_too_many(self, removals: int) -> bool:
         share = self.options.max_removed
         many = removals > max(_ALWAYS_ALLOWED_REMOVALS, share * self.scan.known_before)
-        return share < 1 and (many or removals == self.poller.known > 0)
+        return share < 1 and (many or removals >= self.scan.known_before > 0)
 
     def _refusal(self, removals: int) -> ScanRefused:
+        self.poller.known_when_refused = self.scan.known_before
         error = TooManyRemoved(
             f"poller {quoted(self.rows.name)} would remove {removals:,} of its {self.poller.known:,} records, so it "
             "removed none; if they are really gone, run it once with max_removed=1"

@@ -16,15 +16,22 @@ class ByToken(Scanner):
         return pb.Place(since_json=current.value if current else self.options.start)
 
     def judge(self, group: Group) -> list[Task]:
-        group.require(cursors=False, fingerprints=False)
-        tasks = [self._task(group, index) for index in range(len(group.ids))]
-        for key in self.failures.find(task.key for task in tasks if task.key):
-            self.failures.remove(key)
+        group.require(cursors=False, fingerprints=bool(self.options.max_attempts))
+        candidates, tasks = [self._task(group, index) for index in range(len(group.ids))], []
+        failed = self.failures.find(task.key for task in candidates if task.key)
+        for task in candidates:
+            # Items after the last token come again. One that has failed must go on counting its attempts.
+            if task.key in failed and task.fingerprint and failed[task.key].fingerprint == task.fingerprint:
+                self.counts.repeats += 1
+                continue
+            if failed.pop(task.key, None):
+                self.failures.remove(task.key)
+            tasks.append(task)
         return tasks
 
     def _task(self, group: Group, index: int) -> Task:
         try:
-            return Task(index, digest(group.id(index)))
+            return Task(index, digest(group.id(index)), fingerprint=group.fingerprint(index))
         except InvalidArgument as error:
             return unusable(index, error) if self.options.max_attempts else Task(index)
 

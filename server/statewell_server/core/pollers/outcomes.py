@@ -18,7 +18,8 @@ _STALLS_TO_FAIL = 3
 _DIED = "the run died, or lost its lease, before it finished"
 _STALLED = (
     f"{_STALLS_TO_FAIL} runs in a row fetched items and got no further; "
-    "yield Resume(token) after each page, or give ascending=True if the source is sorted"
+    "yield Resume(token) after each page, or "
+    "if the source is sorted, give ascending=True and a start as fine as its cursors"
 )
 
 

@@ -41,6 +41,8 @@ class Scan(Struct, omit_defaults=True):
     since: str = ""
     resume_since: str = ""
     """The `since` under which `resume` was given."""
+    resume_after: str = ""
+    """In an ascending scan: the cursor that came before `resume`."""
     greatest: str = ""
     """Of the stored cursor and those met, the greatest that the cursor may move to."""
     last: str = ""

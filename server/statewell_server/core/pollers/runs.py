@@ -7,7 +7,7 @@ import contextlib
 from statewell._contract import cursors, durations
 from statewell._contract.cursors import NATURAL, Reading
 from statewell._contract.limits import POLL_SCOPE, check_name, check_namespace
-from statewell.errors import InvalidArgument, LeaseLost, quoted
+from statewell.errors import CursorMismatch, InvalidArgument, LeaseLost, quoted, to_proto
 from statewell.v1 import pollers_pb2 as pb
 from statewell_server.core.draft import Draft
 from statewell_server.core.layout import lease_rows
@@ -45,22 +45,37 @@ class Start(Operation):
         outcomes.bury_dead_run(draft, rows, poller)
         lease = lease_rows.acquire(draft, rows.lease, self.hold, self.holder)
         poller.run = RunRecord(lease.token, self.holder or draft.writer, draft.now, draft.now)
-        poller.call, poller.every, poller.new_option = options.call, options.every, self.new_option
+        poller.every, poller.last_started_at, poller.waits_until = options.every, draft.now, 0
+        try:
+            turn = self._turn(draft, poller)
+            place = turn.begin()
+        except (CursorMismatch, InvalidArgument) as error:
+            if not draft.get(rows.own):
+                raise
+            # Whoever watches a poller that used to run must see that it no longer can.
+            failure = error_text(pb.RunError(type=type(error).__name__, message=str(error)))
+            outcomes.end_run(draft, rows, poller, "failed", failure)
+            rows.save(draft, poller)
+            return pb.StartResponse(work=pb.Work(error=to_proto(error)))
+        poller.call, poller.new_option = options.call, self.new_option
         poller.unit, poller.timezone = options.unit, options.timezone
-        poller.last_started_at, poller.waits_until = draft.now, 0
-
-        scan = (decoded(draft.get(rows.progress), Progress) or Progress()).scan
-        turn = Turn(draft, rows, poller, Run(options), scan) if scan and scan.suits(options) else None
-        if not turn or turn.scanner.is_void:
-            turn = Turn(draft, rows, poller, Run(options), scan := Scan(options.shape, draft.now))
-            turn.scanner.open()
-            scan.version = turn.scanner.version
-        place, work = turn.begin(), turn.work()
+        work = turn.work()
         response = pb.StartResponse(lease=lease, place=place, work=work)
         # It only serves to show progress, and must leave the reply room for a token and a failed item.
         if len(cursor := cursor_of(draft, rows, poller)) <= 4096:
             response.cursor_json = cursor
         return response
+
+    def _turn(self, draft: Draft, poller: Poller) -> Turn:
+        """In the open scan, if that can be carried on, and otherwise in a new one."""
+        rows, options = self.rows, self.options
+        scan = (decoded(draft.get(rows.progress), Progress) or Progress()).scan
+        if scan and scan.suits(options) and not (turn := Turn(draft, rows, poller, Run(options), scan)).scanner.is_void:
+            return turn
+        turn = Turn(draft, rows, poller, Run(options), scan := Scan(options.shape, draft.now))
+        turn.scanner.open()
+        scan.version = turn.scanner.version
+        return turn
 
 
 def _check_poll(options: Options) -> str:
@@ -90,6 +105,7 @@ class _InRun(Operation):
         self.rows = PollerRows(request.lease.name)
         self.report = request.report
         self.group = Group(request.group) if request.HasField("group") else None
+        self.later_rows = len(request.group.ids_json) + request.report.done
         self.names = [*self.rows.names, self.rows.progress]
 
     def turn(self, draft: Draft) -> Turn:

@@ -10,7 +10,7 @@ from statewell_server.core.draft import Draft
 from statewell_server.core.layout import value_rows
 from statewell_server.core.layout.poller_rows import Counts, Poller, PollerRows
 from statewell_server.core.pollers.failures import Failures
-from statewell_server.core.pollers.groups import Group
+from statewell_server.core.pollers.groups import Group, digest
 from statewell_server.core.pollers.progress import Run, Scan, Task
 
 
@@ -73,4 +73,4 @@ class Scanner:
 
 def unusable(index: int, error: StatewellError, id_: str = "") -> Task:
     message = f'item "{excerpt(id_, 40)}": {error}' if id_ else str(error)
-    return Task(index, problem=(to_proto(error).reason, message))
+    return Task(index, id_ and digest(id_), problem=(to_proto(error).reason, message))

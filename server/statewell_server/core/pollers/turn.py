@@ -168,9 +168,12 @@ class Turn:
     def _fail(self, task: Task, failure: pb.Report.Failure) -> None:
         run, name = self.run, quoted(self.rows.name)
         key, content = self._content(task, failure)
-        is_known = key in self._failures.find([key])
-        if not (is_known if task.problem else self.scanner.is_outdated(task, run.tasks[1:])):
-            if self.poller.failed >= MAX_FAILED_ITEMS and not is_known:
+        known = self._failures.find([key]).get(key)
+        if task.problem:  # It has no fingerprint of its own to tell whether it is parked already.
+            task = replace(task, fingerprint=_content_digest(content.item))
+        is_parked = task.problem and known and known.fingerprint == task.fingerprint
+        if not (is_parked or (task.key and self.scanner.is_outdated(task, run.tasks[1:]))):
+            if self.poller.failed >= MAX_FAILED_ITEMS and not known:
                 full = f"poller {name} holds {MAX_FAILED_ITEMS:,} failed items, and stores no more; retry or drop some"
                 raise ScanRefused(TooManyFailed(full))
             parked = bool(task.problem) or run.options.max_attempts == 1
@@ -189,8 +192,8 @@ class Turn:
         if task.index < 0:
             return task.key, Content(self.rows.known.find(self.draft, [task.key])[task.key].id, "")
         item = json_text.check(failure.item_json, "the failed item")
-        if task.problem:
-            id_ = digest(json.dumps(json.loads(item), sort_keys=True))
+        if not task.key:
+            id_ = _content_digest(item)
             return digest(id_), Content(json_text.encode(id_), item)
         if key_of(failure.id_json) != task.key:
             raise InvalidArgument("the failure's id is not that of the task after those that are done")
@@ -262,6 +265,10 @@ def result_of(draft: Draft, rows: PollerRows, poller: Poller, counts: Counts, *,
 def cursor_of(draft: Draft, rows: PollerRows, poller: Poller) -> str:
     current = value_rows.get(draft, rows.name)
     return current.value if current and poller.call != "diff" else ""
+
+
+def _content_digest(item: str) -> str:
+    return digest(json.dumps(json.loads(item), sort_keys=True))
 
 
 def _counts(counts: Counts) -> pb.RunCounts:

@@ -142,7 +142,7 @@ class DropFailed(_Mending):
 
 class DeletePoller(_OnPoller):
     role = Role.ADMIN
-    brief = True
+    brief = reclaims = True
 
     def apply(self, draft: Draft) -> pb.DeletePollerResponse:
         rows = self.rows

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import json
-import math
 import re
 from datetime import date
-from decimal import Context, Decimal
+from decimal import ROUND_FLOOR, Context, Decimal
 from typing import Any
 
 from statewell._contract import cursors, durations, instants, json_text
@@ -123,9 +122,7 @@ class Window:
         """One part as JSON. `source` is how the source spelled that very place, if it did."""
         is_own = isinstance(source, str) and isinstance(model, str)
         if isinstance(place, Decimal):
-            if isinstance(model, int):
-                return str(math.floor(place))
-            return json_text.encode(source if is_own else f"{place:f}") if isinstance(model, str) else f"{place:f}"
+            return _number(place, source if is_own else "", model)
         if not isinstance(place, int):
             return json_text.encode(source)
         if is_own and not strictly and instants.fraction_digits(source) <= instants.fraction_digits(model):
@@ -136,3 +133,14 @@ class Window:
 def _parts(cursor: Cursor) -> list[Any]:
     value = _decode(cursor.text)
     return value if isinstance(value, list) else [value]
+
+
+def _number(place: Decimal, own: str, model: Any) -> str:
+    """As JSON, with no more fraction digits than `model`, and padded with zeros if that is."""
+    whole, _, fraction = (model if isinstance(model, str) else f"{Decimal(model):f}").lstrip("-").partition(".")
+    if len(f"{place:f}".partition(".")[2]) > len(fraction):
+        place, own = place.quantize(Decimal(1).scaleb(-len(fraction)), ROUND_FLOOR, _EXACT), ""
+    if not isinstance(model, str):
+        return f"{place:f}"
+    digits, point, rest = f"{place:f}".partition(".")
+    return json_text.encode(own or digits.zfill(len(whole) if whole.startswith("0") else 0) + point + rest)

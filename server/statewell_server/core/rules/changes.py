@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from typing import NamedTuple
 
 from statewell._contract.limits import check_integer, check_name, check_prefix
 from statewell.errors import Compacted
@@ -12,6 +13,7 @@ from statewell_server.core.draft import Draft
 from statewell_server.core.layout import change_log
 from statewell_server.core.layout.history import HistoryPage
 from statewell_server.core.operation import Query, within_a_page
+from statewell_server.core.rows import Scan
 
 _COMMITS_PER_STEP = 200
 _LOG_BYTES_PER_STEP = 512 * 1024
@@ -28,6 +30,11 @@ class History(HistoryPage):
         return pb.HistoryResponse(changes=changes, next_before_version=before_version)
 
 
+class Watched(NamedTuple):
+    frame: pb.WatchResponse
+    has_more: bool = False
+
+
 class WatchStep(Query):
     """The next frame of a watch, whose version is where the following step starts."""
 
@@ -37,14 +44,12 @@ class WatchStep(Query):
         if request.HasField("after_version"):
             self.after = check_integer("after_version", request.after_version, 0)
             self.names = [names.COMPACTED]
-            self.scans = [
-                names.under(names.LOG, _COMMITS_PER_STEP, change_log.name_of(self.after), _LOG_BYTES_PER_STEP)
-            ]
+            self.scans = [_log_after(self.after)]
 
-    def apply(self, draft: Draft) -> pb.WatchResponse:
+    def apply(self, draft: Draft) -> Watched:
         # Changes of this very round are not in the log yet, so bookmarks stop at the stored revision.
         if self.after is None:
-            return pb.WatchResponse(version=draft.stored_revision)
+            return Watched(pb.WatchResponse(version=draft.stored_revision))
         if not change_log.reaches(draft, self.after):
             raise Compacted(
                 f"the change log covers versions {change_log.compacted(draft)} to {draft.stored_revision}, not "
@@ -56,5 +61,34 @@ class WatchStep(Query):
         )
         changes = list(within_a_page(found, lambda change: (change.key, change.value_json, change.writer)))
         if len(changes) < len(found):
-            return pb.WatchResponse(changes=changes, version=changes[-1].version)
-        return pb.WatchResponse(changes=changes, version=int(last[1:]) if last else draft.stored_revision)
+            return Watched(pb.WatchResponse(changes=changes, version=changes[-1].version), has_more=True)
+        version = int(last[1:]) if last else draft.stored_revision
+        return Watched(pb.WatchResponse(changes=changes, version=version), has_more=bool(last))
+
+
+class Tail(NamedTuple):
+    version: int
+    """How far the log has been read."""
+    changed: dict[str, int]
+    """The latest version of each key that has changed."""
+    whole: bool
+    """If not, the log does not reach back far enough, and any key may have changed."""
+
+
+class LogTail(Query):
+    """For the feed: which keys have changed after a version."""
+
+    def __init__(self, after: int | None) -> None:
+        self.after, self.names = after, [names.COMPACTED]
+        self.scans = [] if after is None else [_log_after(after)]
+
+    def apply(self, draft: Draft) -> Tail:
+        if self.after is None or not change_log.reaches(draft, self.after):
+            return Tail(draft.stored_revision, {}, whole=False)
+        rows, last = draft.scan(self.scans[0])
+        changed = {key: version for _, row in rows for key, version in change_log.keys_in(row)}
+        return Tail(int(last[1:]) if last else draft.stored_revision, changed, whole=True)
+
+
+def _log_after(version: int) -> Scan:
+    return names.under(names.LOG, _COMMITS_PER_STEP, change_log.name_of(version), _LOG_BYTES_PER_STEP)

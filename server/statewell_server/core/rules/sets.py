@@ -87,7 +87,7 @@ class SeenMany(_Sighting):
 
 
 class Forget(OnIds):
-    brief = True
+    brief = reclaims = True
 
     def __init__(self, request: pb.StateForget) -> None:
         super().__init__(names.SET, request.key, request.ids)
@@ -97,4 +97,6 @@ class Forget(OnIds):
         present = [name for name in dict.fromkeys(self.id_names) if live(draft.get(name), head)]
         for name in present:
             draft.put(name, None)
+        if present:
+            self.set.check_on_head(draft)
         return pb.ForgetResponse(forgotten=len(present))

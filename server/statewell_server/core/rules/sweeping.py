@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from statewell._contract import instants
 from statewell._contract.cursors import Reading
+from statewell._contract.limits import DEFAULT_SET_SIZE
 from statewell.errors import InvalidArgument
 from statewell_server.core import names
 from statewell_server.core.draft import Draft
@@ -14,10 +16,16 @@ from statewell_server.core.operation import Operation
 from statewell_server.core.tallies import Tally
 
 
+class Swept(NamedTuple):
+    rows: int | None
+    """How many a step removed, or None if its own were not due after all."""
+
+
 def steps_for(expired: Sequence[str]) -> list[Operation]:
-    """The operations that deal with these rows of one namespace. Each returns how many rows it removed."""
-    steps: list[Operation] = [Walk(name) for name in expired if name[0] == names.CHORE]
-    if rest := [name for name in expired if name[0] != names.CHORE]:
+    """The operations that deal with these rows of one namespace."""
+    chores: dict[str, Callable[[str], Operation]] = {names.CHORE: Walk, names.HEAD_CHORE: DropHead}
+    steps = [chores[name[0]](name) for name in expired if name[0] in chores]
+    if rest := [name for name in expired if name[0] not in chores]:
         steps.append(Expire(rest))
     return steps
 
@@ -25,15 +33,43 @@ def steps_for(expired: Sequence[str]) -> list[Operation]:
 class Expire(Operation):
     """A round removes the expired rows that it reads, so there is nothing to do but name them."""
 
+    reclaims = True
+
     def __init__(self, expired: Sequence[str]) -> None:
         self.names = [*expired, names.COMPACTED]
 
-    def apply(self, draft: Draft) -> int:
-        return sum(name in draft.expired for name in self.names)
+    def apply(self, draft: Draft) -> Swept:
+        return Swept(sum(name in draft.expired for name in self.names) or None)
+
+
+class DropHead(Operation):
+    """Drops the head of a set that has no ids, unless it promises something of those to come."""
+
+    reclaims = True
+
+    def __init__(self, chore: str) -> None:
+        self.chore, self.set = chore, IdSet(chore[1:])
+        self.names = [chore, self.set.name]
+        self.scans = [names.under(self.set.prefix, 1)]
+
+    def apply(self, draft: Draft) -> Swept:
+        if self.chore not in draft.expired:
+            return Swept(None)
+        head = self.set.head(draft)
+        if (
+            any(draft.scan(self.scans[0], peek=True))
+            or head.max_size > DEFAULT_SET_SIZE
+            or (head.since and not head.abandoned)
+        ):
+            return Swept(0)
+        draft.put(self.set.name, None)
+        return Swept(1)
 
 
 class Walk(Operation):
     """One step through a set, dropping the ids that are already gone."""
+
+    reclaims = True
 
     def __init__(self, chore: str) -> None:
         head_name, after_id = names.unpair(chore)
@@ -41,9 +77,9 @@ class Walk(Operation):
         self.names = [chore, head_name]
         self.scans = [names.under(self.set.prefix, WALK_STEP_ROWS, self.set.prefix + after_id)]
 
-    def apply(self, draft: Draft) -> int:
+    def apply(self, draft: Draft) -> Swept:
         if self.chore not in draft.expired:  # Another replica has done it.
-            return 0
+            return Swept(None)
         head = self.set.head(draft)
         is_stale = _staleness(head)
         rows, last = draft.scan(self.scans[0])
@@ -53,7 +89,9 @@ class Walk(Operation):
         draft.count(Tally.EVICTED_IDS, amount=sum(head.cleared < row.version <= head.floor for _, row in gone))
         if last:
             self.set.send_sweeper(draft, last.removeprefix(self.set.prefix), draft.expired[self.chore].expires_at)
-        return len(gone)
+        elif len(gone) == len(rows) and (head.abandoned or not head.since):
+            self.set.check_on_head(draft, draft.expired[self.chore].expires_at)
+        return Swept(len(gone))
 
 
 def _staleness(head: Head) -> Callable[[str], bool]:

@@ -33,11 +33,9 @@ class Get(Query):
     def apply(self, draft: Draft) -> pb.GetResponse:
         if not (current := value_rows.get(draft, self.key)):
             return pb.GetResponse(value_json=self.default)
-        if (response := draft.responses.get(current)) is None:
-            response = draft.responses[current] = pb.GetResponse(
-                value_json=current.value, version=current.version, found=True, expires_at=timestamp(current.expires_at)
-            )
-        return response
+        return pb.GetResponse(
+            value_json=current.value, version=current.version, found=True, expires_at=timestamp(current.expires_at)
+        )
 
 
 class Set(Operation):
@@ -48,18 +46,19 @@ class Set(Operation):
         self.value = json_text.check(request.value_json)
         self.ttl = micros(request.ttl)
         self.expected_version = _expected_version(request)
-        self.keep_expiry = request.keep_expiry
+        self.keep_expiry, self.skip_history = request.keep_expiry, request.skip_history
         self.names = value_rows.names_to_write(self.key)
 
     def apply(self, draft: Draft) -> pb.SetResponse:
-        current = value_rows.get(draft, self.key)
+        current = value_rows.peek(draft, self.key)
         value_rows.expect_version(self.key, current, self.expected_version)
         expires_at = current.expires_at if current and self.keep_expiry else draft.expiry(self.ttl)
-        return pb.SetResponse(version=value_rows.put(draft, self.key, self.value, expires_at))
+        version = value_rows.put(draft, self.key, self.value, expires_at, in_history=not self.skip_history)
+        return pb.SetResponse(version=version, skipped_history=self.skip_history)
 
 
 class Delete(Operation):
-    brief = True
+    brief = reclaims = True
 
     def __init__(self, request: pb.StateDelete) -> None:
         self.key = check_name("key", request.key)
@@ -69,7 +68,7 @@ class Delete(Operation):
         self.names = [names.VALUE + self.key, self.set.name, self.poller.own, self.poller.handled.name]
 
     def apply(self, draft: Draft) -> pb.DeleteResponse:
-        current = value_rows.get(draft, self.key)
+        current = value_rows.peek(draft, self.key)
         value_rows.expect_version(self.key, current, self.expected_version)
         if current:
             value_rows.remove(draft, self.key, current)
@@ -104,7 +103,7 @@ class Check(Query):
 
     def apply(self, draft: Draft) -> pb.CheckResponse:
         return pb.CheckResponse(
-            version=value_rows.expect_version(self.key, value_rows.get(draft, self.key), self.version)
+            version=value_rows.expect_version(self.key, value_rows.peek(draft, self.key), self.version)
         )
 
 

@@ -77,7 +77,7 @@ class ListSyncs(Query):
         self.scans = [self.rows, *self.holds]
 
     def apply(self, draft: Draft) -> pb.ListSyncsResponse:
-        rows, last = draft.scan(self.rows)
+        rows, last = draft.scan(self.rows, peek=True)
         held, ends = dict[str, Row](), [last] if last else []
         for scan, direction in self.holds.items():
             found, last = draft.scan(scan)
@@ -174,8 +174,8 @@ class RestoreSync(_Replacing):
 
     def apply(self, draft: Draft) -> pb.RestoreSyncResponse:
         for change in history.past(draft, self.sync.name):
-            if change.version == self.version and change.value:
-                return pb.RestoreSyncResponse(version=self.store(draft, Document(change.value)))
+            if change.version == self.version and (value := history.value_of(draft, change)):
+                return pb.RestoreSyncResponse(version=self.store(draft, Document(value)))
         raise InvalidArgument(
             f"the history of {self.sync} has no document at version {self.version}; "
             "`statewell sync history` lists those that it has"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import re
 import socket
+import threading
 import time
 from collections.abc import Sequence
 from typing import Any
@@ -12,7 +13,7 @@ from typing import Any
 import psycopg
 from psycopg import pq
 from psycopg.adapt import Transformer
-from psycopg.conninfo import conninfo_attempts, conninfo_to_dict
+from psycopg.conninfo import conninfo_attempts, conninfo_to_dict, timeout_from_conninfo
 from psycopg.errors import ConnectionTimeout, Diagnostic
 
 from statewell_server.config import is_well_formed
@@ -22,7 +23,6 @@ from statewell_server.stores.base import StoreMisconfigured
 _DEFAULTS = {
     "application_name": "statewell",
     "connect_timeout": 2,
-    "target_session_attrs": "read-write",
     "keepalives_idle": 5,
     "keepalives_interval": 2,
     "tcp_user_timeout": 10_000,
@@ -46,7 +46,27 @@ class Connection(psycopg.Connection[Any]):
         connection.host = host
         connection.isolation_level = psycopg.IsolationLevel.READ_COMMITTED
         connection.add_notice_handler(connection._heed)
+        try:
+            connection._require_primary(timeout_from_conninfo(dict(host)))
+        except BaseException:
+            connection.close()
+            raise
         return connection
+
+    def _require_primary(self, seconds: float) -> None:
+        """Asks Postgres itself. libpq trusts what a pooler has cached, which may be of a server that is dead."""
+        timer = threading.Timer(seconds, self.cut, ["connection timeout expired"])
+        timer.start()
+        try:
+            [(read_only,)] = self.execute("SHOW transaction_read_only").fetchall()
+        except psycopg.OperationalError:
+            if self.cut_because:
+                raise ConnectionTimeout(self.cut_because) from None
+            raise
+        finally:
+            timer.cancel()
+        if read_only == "on":
+            raise psycopg.OperationalError(f"the session at {self.info.host}, port {self.info.port}, is read-only")
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -96,25 +116,29 @@ class Dialer:
         self.failure: str | None = None
         """Why Postgres could not be reached, unless it has been since."""
         self._settings = {**_DEFAULTS, **given, "client_encoding": "UTF8"}
-        self._silent_at: dict[Host, float] = {}
+        self._failed_at: dict[Host, float] = {}
 
     def connect(self) -> Connection:
-        """Tries each host in turn. One that has been silent goes last, since it costs a whole timeout."""
+        """Tries each host in turn. One that has failed goes last, since it may cost a whole timeout."""
         causes = []
         try:
             hosts = [tuple(attempt.items()) for attempt in conninfo_attempts(self._settings)]
         except psycopg.OperationalError as error:
             hosts, causes = [], [cause_of(error)]
-        for host in sorted(hosts, key=lambda host: self._silent_at.get(host, 0)):
+        for host in sorted(hosts, key=lambda host: self._failed_at.get(host, 0)):
             try:
                 connection = self._dial(host)
             except psycopg.OperationalError as error:
+                self.distrust(host)
                 causes.append(cause_of(error))
             else:
                 self.failure = None
                 return connection
         self.failure = failure = "; ".join(dict.fromkeys(causes))
         raise psycopg.OperationalError(failure)
+
+    def distrust(self, host: Host) -> None:
+        self._failed_at[host] = time.monotonic()
 
     def is_silent(self, host: Host) -> bool:
         """Whether a new connection gets no answer at all. A refusal is a sign of life."""
@@ -128,7 +152,8 @@ class Dialer:
         try:
             return Connection.to(host)
         except ConnectionTimeout as error:
-            self._silent_at[host], self.failure = time.monotonic(), cause_of(error)
+            self.distrust(host)
+            self.failure = cause_of(error)
             raise
 
 

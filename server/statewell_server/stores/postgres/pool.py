@@ -117,9 +117,11 @@ class Pool:
         message = f"Postgres says: {cause_of(error)}"
         demoted = isinstance(error, psycopg.errors.ReadOnlySqlTransaction)
         if not (connection.broken or demoted):
-            return StoreError(message)  # A connection that is still whole has told us of a rollback.
+            # A connection that is still whole has told us of a rollback.
+            return StoreError(message, is_full=isinstance(error, psycopg.errors.DiskFull))
         in_doubt = writes and connection.broken
         connection.close()
+        self._dialer.distrust(connection.host)
         self._hand_back()
         self._pool.drain()  # Its siblings lead to the same server.
         if demoted:  # A commit under way there may be waiting for the very standby that was promoted.

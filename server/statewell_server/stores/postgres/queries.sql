@@ -22,10 +22,20 @@ SELECT coalesce(max(version), 0) FROM statewell.format;
 INSERT INTO statewell.format (version) VALUES (%s);
 
 -- read: the first half of a round.
-SELECT * FROM statewell.read($1, $2, $3);
+SELECT * FROM statewell.read($1, $2, $3, $4);
 
--- commit: the second half of a round.
-SELECT statewell.commit($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12);
+-- commit: the second half of a round. Whatever the defaults, it waits for a required standby, and hears if that is cancelled.
+SELECT statewell.commit($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12),
+       set_config('client_min_messages', 'warning', true),
+       CASE WHEN current_setting('synchronous_commit') <> 'remote_apply' THEN set_config('synchronous_commit', 'on', true) END;
+
+-- vacuum_lag: the age of the oldest snapshot that any session, standby or prepared transaction holds.
+SELECT coalesce(max(age), 0) FROM (
+    SELECT greatest(age(backend_xid), age(backend_xmin)) FROM pg_stat_activity
+    WHERE (datname = current_database() OR datname IS NULL) AND backend_type IS DISTINCT FROM 'autovacuum worker'
+    UNION ALL SELECT age(xmin) FROM pg_replication_slots
+    UNION ALL SELECT age(transaction) FROM pg_prepared_xacts WHERE database = current_database()
+) AS held (age);
 
 -- lock_namespace: wait a little for a namespace, and let Postgres end us if we freeze while we hold it.
 WITH limits AS MATERIALIZED (
@@ -51,9 +61,5 @@ SELECT key FROM (
 -- namespaces: a page of namespaces.
 SELECT name FROM statewell.namespaces WHERE name > %s AND revision > 0 ORDER BY name LIMIT %s;
 
--- usage: a namespace's rows and bytes in each key space.
-SELECT left(name, 1), count(*), sum(octet_length(name) + octet_length(value))::bigint
-FROM (
-    SELECT substr(key, length(%s) + 1) AS name, value FROM statewell.rows
-    WHERE key > %s AND key < %s || chr(1114111)
-) AS own GROUP BY 1;
+-- sizes: the next rows of a namespace, with the bytes of their keys and values.
+SELECT key, octet_length(key) + octet_length(value) FROM statewell.rows WHERE key > %s AND key < %s ORDER BY key LIMIT %s;

@@ -36,10 +36,11 @@ class PostgresRounds:
             _texts(list(wanted)),
             _keys((namespace, want.names) for namespace, want in wanted.items()),
             msgspec.json.encode(ranges).decode() if scans else None,
+            str(min(want.inline_bytes for want in wanted.values())),
         )
         snapshots = {namespace: Snapshot(0, 0, {}, {}) for namespace in wanted}
         pages = [Page([], cut_short=False) for _ in scans]
-        for part, key, value, meta, version, expires_at in self._connection.call(_READ, arguments):
+        for part, key, value, meta, version, expires_at, size in self._connection.call(_READ, arguments):
             if part == _NAMESPACE:
                 # A demoted primary still answers reads, and its answers grow stale.
                 if meta == "on":
@@ -49,7 +50,9 @@ class PostgresRounds:
                 pages[part - 1] = pages[part - 1]._replace(cut_short=True)
             else:
                 namespace, name = split(key)
-                snapshots[namespace].rows[name] = Row(value, meta, version, expires_at)
+                snapshots[namespace].rows[name] = Row(value or "", meta, version, expires_at)
+                if value is None:
+                    snapshots[namespace].left_out[name] = size
                 if part != _BY_KEY:
                     pages[part - 1].names.append(name)
         for (namespace, scan), page in zip(scans, pages, strict=True):
@@ -77,7 +80,7 @@ class PostgresRounds:
             _owners(deletes),
             _keys(zip(namespaces, deletes, strict=True)),
         )
-        [(won,)] = self._connection.call(_COMMIT, arguments)
+        [(won, *_)] = self._connection.call(_COMMIT, arguments)
         return {namespace for namespace, held in zip(namespaces, won, strict=True) if held}
 
 

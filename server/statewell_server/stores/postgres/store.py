@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import math
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar
 
@@ -14,7 +15,7 @@ from statewell_server.core.rows import Commit, Snapshot, Wanted
 from statewell_server.observe.logs import log
 from statewell_server.periodic import Periodic
 from statewell_server.stores import base
-from statewell_server.stores.base import LockBusy, PoolUse, Rounds, StoreError, StoreMisconfigured, Usage
+from statewell_server.stores.base import LockBusy, PoolUse, Rounds, StoreError, StoreMisconfigured
 from statewell_server.stores.postgres.dialer import Connection, Dialer, cause_of
 from statewell_server.stores.postgres.pool import Disconnected, Pool
 from statewell_server.stores.postgres.rounds import SQL, PostgresRounds
@@ -25,7 +26,6 @@ T = TypeVar("T")
 _OLDEST_VERSION = 14
 # For a connection that hangs although its server answers others.
 _ROUND_SECONDS = 15
-_USAGE_SECONDS = 600
 # libpq gives no SQLSTATE for a failure to connect. These are the causes that no waiting will cure.
 _HOPELESS = (
     "authentication failed",
@@ -88,9 +88,13 @@ class PostgresStore:
     def namespaces(self, after: str, limit: int) -> list[str]:
         return [name for (name,) in self._select("namespaces", after, limit)]
 
-    def usage(self, namespace: str) -> dict[str, Usage]:
-        found = self._select("usage", *[join(namespace)] * 3, seconds=_USAGE_SECONDS)
-        return {space: Usage(*sums) for space, *sums in found}
+    def sizes(self, namespace: str, after: str) -> list[tuple[str, int]]:
+        prefix = join(namespace)
+        found = self._select("sizes", prefix + after, prefix + chr(sys.maxunicode), base.MEASURED_ROWS)
+        return [(key[len(prefix) :], size - len(prefix.encode())) for key, size in found]
+
+    def vacuum_lag(self) -> int:
+        return int(self._select("vacuum_lag")[0][0])
 
     def pool_use(self) -> PoolUse:
         return self._pool.use()
@@ -118,12 +122,12 @@ class PostgresStore:
         """At a stricter level, one namespace's lost guard would fail the commits of all the others."""
         return connection.transaction() if self._must_set_isolation else contextlib.nullcontext()
 
-    def _select(self, statement: str, *arguments: object, seconds: float | None = None) -> list[Any]:
-        return self._query(lambda connection: connection.execute(SQL[statement], arguments).fetchall(), seconds)
+    def _select(self, statement: str, *arguments: object) -> list[Any]:
+        return self._query(lambda connection: connection.execute(SQL[statement], arguments).fetchall())
 
-    def _query(self, ask: Callable[[Connection], T], seconds: float | None = None) -> T:
+    def _query(self, ask: Callable[[Connection], T]) -> T:
         def attempt() -> T:
-            with self._pool.connection(seconds or _ROUND_SECONDS) as connection, self._read_committed(connection):
+            with self._pool.connection(_ROUND_SECONDS) as connection, self._read_committed(connection):
                 return ask(connection)
 
         try:

@@ -25,7 +25,7 @@ class Keys:
         self.due = self._key(ORIGIN, "due")
 
     def rows(self, namespace: str) -> str:
-        """The scripts derive a namespace's other keys from this one."""
+        """A namespace's other keys are derived from this one."""
         return self._key(namespace, "rows")
 
     def _key(self, namespace: str, part: str) -> str:
@@ -37,6 +37,10 @@ class Command(NamedTuple):
     words: Words
     source: str = ""
     """Of a script, for a server that does not have it yet."""
+
+    def with_one_key(self) -> Command:
+        """A script that declares only its first key. See prelude.lua."""
+        return self._replace(words=(*self.words[:2], 1, self.key, self.words[-1])) if self.source else self
 
 
 def plain(name: str, key: str, *arguments: str | int) -> Command:
@@ -55,4 +59,5 @@ class Script:
         self._sha = hashlib.sha1(self._source.encode(), usedforsecurity=False).hexdigest()
 
     def __call__(self, key: str, **given: object) -> Command:
-        return Command(key, ("EVALSHA", self._sha, 1, key, msgspec.msgpack.encode(given)), self._source)
+        keys = (key, f"{key}:names", f"{key}:expiries") if key.endswith(":rows") else (key,)
+        return Command(key, ("EVALSHA", self._sha, len(keys), *keys, msgspec.msgpack.encode(given)), self._source)

@@ -86,9 +86,9 @@ class Node:
             return UnfitServer(f"Redis at {self.address} refused the login; check the URL's user and password")
         if isinstance(error, redis.exceptions.NoPermissionError) or any(sign in cause for sign in _HOPELESS):
             return UnfitServer(f"cannot use Redis at {self.address}: {cause}")
-        if isinstance(error, redis.exceptions.OutOfMemoryError):
+        if is_full := isinstance(error, redis.exceptions.OutOfMemoryError):
             cause = "it is out of memory; raise maxmemory"
-        return StoreError(f"Redis at {self.address} failed: {cause}", outcome_unknown=outcome_unknown)
+        return StoreError(f"Redis at {self.address} failed: {cause}", outcome_unknown=outcome_unknown, is_full=is_full)
 
     def close(self) -> None:
         self._closed = True

@@ -15,7 +15,6 @@ from statewell_server.stores.redis.router import Failures, Router
 
 _READ = Script("read")
 _COMMIT, _COMMIT_WHEN_FULL = Script("commit", when_full=False), Script("commit")
-_SMALL_VALUE_LENGTH = 256
 
 
 class RedisRounds:
@@ -56,7 +55,7 @@ class RedisRounds:
 
     def _read(self, namespace: str, wanted: Wanted) -> Command:
         scans = [{field: str(value) for field, value in scan._asdict().items()} for scan in wanted.scans]
-        return _READ(self._keys.rows(namespace), names=wanted.names, scans=scans)
+        return _READ(self._keys.rows(namespace), names=wanted.names, scans=scans, inline_bytes=str(wanted.inline_bytes))
 
     def _commit(self, namespace: str, commit: Commit) -> Command:
         rows: list[str] = []
@@ -67,7 +66,7 @@ class RedisRounds:
             names += "0", name
             if row.expires_at:
                 expiries += str(row.expires_at), name
-        return (_COMMIT_WHEN_FULL if _frees_memory(commit) else _COMMIT)(
+        return (_COMMIT_WHEN_FULL if commit.reclaims else _COMMIT)(
             self._keys.rows(namespace),
             namespace=namespace,
             token=self._token,
@@ -81,29 +80,25 @@ class RedisRounds:
         )
 
 
-def _frees_memory(commit: Commit) -> bool:
-    """If a full Redis refused these too, the sweeper could never make room."""
-    return len(commit.deletes) >= len(commit.inserts) + len(commit.upserts) and all(
-        len(row.value) <= _SMALL_VALUE_LENGTH for row in (commit.inserts | commit.upserts).values()
-    )
-
-
 def _earliest_expiry(commit: Commit) -> int:
     rows = itertools.chain(commit.inserts.values(), commit.upserts.values())
     return min((row.expires_at for row in rows if row.expires_at), default=0)
 
 
-def _snapshot(wanted: Wanted, revision: str, time: list[str], pieces: list[list[str]], pages: list[Any]) -> Snapshot:
-    named = zip(wanted.names, itertools.chain.from_iterable(pieces), strict=True)
-    rows = {name: _row(text) for name, text in named if text}
-    snapshot = Snapshot(int(revision), int(time[0]) * 10**6 + int(time[1]), rows, {})
+def _snapshot(wanted: Wanted, revision: str, time: list[str], texts: list[str], pages: list[Any]) -> Snapshot:
+    snapshot = Snapshot(int(revision), int(time[0]) * 10**6 + int(time[1]), {}, {})
+    _add_rows(snapshot, wanted.names, texts)
     for scan, (names, texts, cut_short) in zip(wanted.scans, pages, strict=True):
-        rows.update(zip(names, map(_row, texts), strict=True))
+        _add_rows(snapshot, names, texts)
         snapshot.pages[scan] = Page(names, bool(cut_short))
     return snapshot
 
 
-def _row(text: str) -> Row:
-    head, _, value = text.partition("\0")
-    version, expires_at, meta = head.split(" ", 2)
-    return Row(value, meta, int(version), int(expires_at))
+def _add_rows(snapshot: Snapshot, names: list[str], texts: list[str]) -> None:
+    for name, text in zip(names, texts, strict=True):
+        if text:
+            head, value, *size = text.split("\0")
+            version, expires_at, meta = head.split(" ", 2)
+            snapshot.rows[name] = Row(value, meta, int(version), int(expires_at))
+            if size:
+                snapshot.left_out[name] = int(size[0])

@@ -149,7 +149,7 @@ class Router:
         elif isinstance(reply, AskError):
             errand.asking = self._node(reply.host, reply.port, told_by=node)
         elif isinstance(reply, TryAgainError):
-            errand.asking = None
+            errand.asking, errand.command = None, errand.command.with_one_key()
         else:
             return False
         return True

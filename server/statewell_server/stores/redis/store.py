@@ -7,10 +7,9 @@ import secrets
 import time
 from collections.abc import Iterator, Mapping
 
-from statewell._contract.limits import MAX_MESSAGE_BYTES
 from statewell_server.core.rows import Commit, Snapshot, Wanted
 from statewell_server.stores import base
-from statewell_server.stores.base import LockBusy, PoolUse, Rounds, StoreError, StoreMisconfigured, Usage
+from statewell_server.stores.base import LockBusy, PoolUse, Rounds, StoreError, StoreMisconfigured
 from statewell_server.stores.redis.commands import FORMAT, Keys, Script
 from statewell_server.stores.redis.node import UnfitServer
 from statewell_server.stores.redis.registry import Registry
@@ -18,13 +17,12 @@ from statewell_server.stores.redis.rounds import RedisRounds
 from statewell_server.stores.redis.router import Router
 from statewell_server.stores.redis.url import parse
 
-_LOCK, _UNLOCK, _USAGE = Script("lock"), Script("unlock"), Script("usage")
+_LOCK, _UNLOCK, _SIZES = Script("lock"), Script("unlock"), Script("sizes")
 _RAISE_FORMAT = Script("format")
 _LOCK_HOLD_MS = 2000  # How long a replica that froze with the lock keeps the others out.
 _LOCK_QUEUE_MS = 200  # How long a waiter that has stopped asking keeps its place.
 _LOCK_WAIT_SECONDS = 1
 _LOCK_PAUSE_SECONDS = 0.002
-_USAGE_STEP_ROWS = 2000  # Redis does nothing else while a script runs.
 
 
 class RedisStore:
@@ -75,16 +73,12 @@ class RedisStore:
     def namespaces(self, after: str, limit: int) -> list[str]:
         return self._registry.namespaces(after, limit)
 
-    def usage(self, namespace: str) -> dict[str, Usage]:
-        usage: dict[str, Usage] = {}
-        key, after = self._keys.rows(namespace), ""
-        while after is not None:
-            step = _USAGE(key, after=after, limit=_USAGE_STEP_ROWS, max_bytes=MAX_MESSAGE_BYTES)
-            after, sums = self._router.run_one(step)
-            for space, rows, size in sums:
-                so_far = usage.get(space, Usage(0, 0))
-                usage[space] = Usage(so_far.rows + rows, so_far.bytes + size)
-        return usage
+    def sizes(self, namespace: str, after: str) -> list[tuple[str, int]]:
+        step = _SIZES(self._keys.rows(namespace), after=after, limit=base.MEASURED_ROWS, max_bytes=base.MEASURED_BYTES)
+        return [(name, size) for name, size in self._router.run_one(step)]
+
+    def vacuum_lag(self) -> int:
+        return 0
 
     def pool_use(self) -> PoolUse:
         return self._router.pool_use()

@@ -82,4 +82,5 @@ def _tls_settings(options: dict[str, str], *, tls: bool) -> dict[str, Any]:
             context.load_cert_chain(files.get("ssl_certfile", ""), files.get("ssl_keyfile"), password="")
     except (OSError, ValueError) as error:
         raise StoreMisconfigured(f"cannot load the Redis URL's {' or '.join(files)}: {error}") from None
-    return {**files, "ssl_check_hostname": True}
+    # From Python 3.13 on, the default refuses an authority that a plain `openssl req -x509` has made.
+    return {**files, "ssl_check_hostname": True, "ssl_exclude_verify_flags": [ssl.VERIFY_X509_STRICT]}

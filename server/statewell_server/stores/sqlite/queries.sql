@@ -10,11 +10,11 @@ SELECT name, value, meta, version, expires_at FROM rows
 WHERE namespace = ? AND name > ? AND name < ? ORDER BY name LIMIT ?;
 
 -- set_revision: raise a namespace's revision, or create it.
-INSERT INTO namespaces VALUES (?, ?) ON CONFLICT DO UPDATE SET revision = excluded.revision;
+INSERT INTO namespaces VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET revision = excluded.revision;
 
 -- put: write a row.
 INSERT INTO rows (namespace, name, value, meta, version, expires_at) VALUES (?, ?, ?, ?, ?, ?)
-ON CONFLICT DO UPDATE SET
+ON CONFLICT (namespace, name) DO UPDATE SET
     value = excluded.value, meta = excluded.meta, version = excluded.version, expires_at = excluded.expires_at;
 
 -- delete: drop a row.
@@ -27,9 +27,9 @@ WHERE expires_at > 0 AND expires_at <= ? ORDER BY expires_at LIMIT ?;
 -- namespaces: a page of namespaces.
 SELECT name FROM namespaces WHERE name > ? ORDER BY name LIMIT ?;
 
--- usage: a namespace's rows and bytes in each key space.
-SELECT substr(name, 1, 1), count(*), sum(length(CAST(name AS BLOB)) + length(CAST(value AS BLOB)))
-FROM rows WHERE namespace = ? GROUP BY 1;
+-- sizes: the next rows of a namespace, with the bytes of their names and values.
+SELECT name, length(CAST(name AS BLOB)) + length(CAST(value AS BLOB)) FROM rows
+WHERE namespace = ? AND name > ? ORDER BY name LIMIT ?;
 
 -- tables: whether the file holds anything.
-SELECT count(*) FROM sqlite_schema;
+SELECT count(*) FROM sqlite_master;

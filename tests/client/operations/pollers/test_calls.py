@@ -243,3 +243,8 @@ def test_old_server_is_named_as_the_thing_to_upgrade():
             Source(client).poll()
     finally:
         old.stop(0).wait()
+
+
+@pytest.mark.parametrize(("after", "seconds"), [(" 1.5", 1.5), ("2m", 120), ("Wed, 21 Oct 2015 07:28:00 GMT", 0)])
+def test_retry_later_takes_what_a_header_may_hold(after, seconds):
+    assert RetryLater(after).after == seconds

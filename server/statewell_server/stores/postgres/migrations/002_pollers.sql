@@ -1,3 +1,58 @@
 -- Format 2 adds key spaces for pollers, cursors in natural order and digests for long ids, all of which format 1's
 -- server would misread. The tables and the rows that are there stay as they are.
-SELECT 1;
+-- So do its functions, for those of its servers that are still running.
+
+-- Being STABLE, all its statements see one snapshot. `part` tells what a row of the result is:
+--   -1  a namespace: `version` is its revision, `expires_at` the clock, and `meta` whether we are read-only
+--    0  a row that was wanted by key
+--    n  a row of the nth scan, or with no key, the mark that this scan was cut short
+-- A value of more than `inline_bytes` is left out. Its `size` is known without reading it.
+CREATE FUNCTION statewell.read(names text[], keys text[], scans json, inline_bytes bigint)
+RETURNS TABLE (part int, key text, value text, meta text, version bigint, expires_at bigint, size int)
+LANGUAGE plpgsql STABLE
+SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off
+AS $$
+DECLARE
+    scan record;
+    found_rows int;
+    found_bytes bigint;
+BEGIN
+    RETURN QUERY
+    SELECT -1, wanted, '', current_setting('transaction_read_only'),
+           coalesce((SELECT revision FROM statewell.namespaces WHERE name = wanted), 0),
+           (extract(epoch FROM clock_timestamp()) * 1000000)::bigint, 0
+    FROM (SELECT unnest(names) COLLATE "C" AS wanted) AS given
+    UNION ALL
+    SELECT 0, r.key, CASE WHEN octet_length(r.value) <= inline_bytes THEN r.value END,
+           r.meta, r.version, r.expires_at, octet_length(r.value)
+    FROM statewell.rows r WHERE r.key = ANY (keys);
+
+    IF scans IS NULL THEN
+        RETURN;
+    END IF;
+    part := 0;
+    FOR scan IN
+        SELECT s->>0 AS above, s->>1 AS below, (s->>2)::int AS max_rows, (s->>3)::bigint AS max_bytes
+        FROM json_array_elements(scans) AS s
+    LOOP
+        part := part + 1;
+        found_rows := 0;
+        found_bytes := 0;
+        FOR key, value, meta, version, expires_at, size IN
+            SELECT r.key, CASE WHEN octet_length(r.value) <= inline_bytes THEN r.value END,
+                   r.meta, r.version, r.expires_at, octet_length(r.value)
+            FROM statewell.rows r
+            WHERE r.key > scan.above AND r.key < scan.below ORDER BY r.key LIMIT scan.max_rows
+        LOOP
+            RETURN NEXT;
+            found_rows := found_rows + 1;
+            found_bytes := found_bytes + size;
+            IF found_rows = scan.max_rows OR found_bytes >= scan.max_bytes THEN
+                key := '';
+                value := '';
+                RETURN NEXT;
+                EXIT;
+            END IF;
+        END LOOP;
+    END LOOP;
+END $$;

@@ -2,11 +2,11 @@
 
 local given = cmsgpack.unpack(ARGV[1])
 
--- Only a namespace's rows are a declared key. While a slot moves, Redis refuses a script that declares
--- several keys unless all exist, which would shut out new namespaces until the move had ended.
+-- A namespace's three keys are declared, except while its slot moves. Redis then refuses a script that declares
+-- several keys unless all exist, which would shut out a new namespace until the move had ended.
 local ROWS = KEYS[1]
-local NAMES = ROWS .. ':names'
-local EXPIRIES = ROWS .. ':expiries'
+local NAMES = KEYS[2] or ROWS .. ':names'
+local EXPIRIES = KEYS[3] or ROWS .. ':expiries'
 
 -- Fields among the rows. No row's name has a NUL.
 local REVISION, NAMESPACE, HOLDER, WAITER = '\0revision', '\0namespace', '\0holder', '\0waiter'
@@ -20,11 +20,9 @@ end
 
 -- Runs a command over a list of any length, in pieces that fit Lua's stack and keep pairs together.
 local function call_over(command, key, list)
-  local replies = {}
   for first = 1, #list, 1000 do
-    replies[#replies + 1] = redis.call(command, key, unpack(list, first, math.min(first + 999, #list)))
+    redis.call(command, key, unpack(list, first, math.min(first + 999, #list)))
   end
-  return replies
 end
 
 local function value_bytes(row)

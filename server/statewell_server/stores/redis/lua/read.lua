@@ -5,6 +5,24 @@ if revision and #given.scans > 0 and is_split() then
   return SPLIT
 end
 
+local inline_bytes = tonumber(given.inline_bytes)
+
+-- A value that is too large is left out, and a second NUL and its size stand in its place.
+local function trimmed(row)
+  if not row or #row <= inline_bytes or value_bytes(row) <= inline_bytes then
+    return row
+  end
+  return string.sub(row, 1, #row - value_bytes(row)) .. '\0' .. value_bytes(row)
+end
+
+-- In small pieces, since each value is whole until it is trimmed.
+local named = {}
+for first = 1, #given.names, 32 do
+  for _, row in ipairs(redis.call('HMGET', ROWS, unpack(given.names, first, math.min(first + 31, #given.names)))) do
+    named[#named + 1] = trimmed(row)
+  end
+end
+
 local pages = {}
 for i, scan in ipairs(given.scans) do
   local names, rows, bytes = {}, {}, 0
@@ -13,8 +31,8 @@ for i, scan in ipairs(given.scans) do
   end
   local found = {}
   for j, name in ipairs(names) do
-    found[j], rows[j] = name, redis.call('HGET', ROWS, name)
-    bytes = bytes + value_bytes(rows[j])
+    local row = redis.call('HGET', ROWS, name)
+    found[j], rows[j], bytes = name, trimmed(row), bytes + value_bytes(row)
     if bytes >= tonumber(scan.max_bytes) then
       break
     end
@@ -23,4 +41,4 @@ for i, scan in ipairs(given.scans) do
   pages[i] = {found, rows, cut_short}
 end
 
-return {revision or '0', redis.call('TIME'), call_over('HMGET', ROWS, given.names), pages}
+return {revision or '0', redis.call('TIME'), named, pages}

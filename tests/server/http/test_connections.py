@@ -1,0 +1,50 @@
+"""No connection that waits holds up another."""
+
+import contextlib
+import socket
+import threading
+
+import pytest
+
+from statewell_server.http import server as http_server
+from statewell_server.stores.sqlite.rounds import SqliteRounds
+from statewell_server.testing import serve
+from tests.support.metrics import metric
+from tests.support.processes import http_get, wait_until
+
+GET = b"GET /airdrop/stuck/loading/state.get?sync_unit=u HTTP/1.1\r\nHost: localhost\r\n\r\n"
+
+
+def connect(server, sent):
+    host, port = server.http_address.split(":")
+    connection = socket.create_connection((host, int(port)), timeout=30)
+    connection.sendall(sent)
+    return connection
+
+
+def test_health_answers_beside_idle_connections_and_requests_that_wait_for_the_store(statewell_server, monkeypatch):
+    release, read = threading.Event(), SqliteRounds.read
+    monkeypatch.setattr(
+        SqliteRounds, "read", lambda self, wanted: ("stuck" in wanted and release.wait(60), read(self, wanted))[1]
+    )
+    with contextlib.ExitStack() as stack:
+        stack.callback(release.set)
+        connections = [stack.enter_context(connect(statewell_server, sent)) for sent in (b"", GET[:20], GET) * 50]
+        wait_until(lambda: statewell_server._app.engine._queues.queued)
+        assert http_get(f"http://{statewell_server.http_address}/healthz") == (200, "ok\n")
+        release.set()
+        assert {connection.recv(12) for connection in connections[2::3]} == {b"HTTP/1.1 404"}
+    assert metric(statewell_server, "statewell_operations_total", kind="GetSync") == 50
+
+
+@pytest.mark.parametrize("sent", [b"", GET[:20], GET + GET[:20]])
+def test_connection_whose_request_never_comes_whole_is_closed(monkeypatch, sent):
+    monkeypatch.setattr(http_server, "_HEADER_SECONDS", 0.05)
+    with serve() as server, connect(server, sent) as connection, contextlib.suppress(ConnectionResetError):
+        assert b"".join(iter(lambda: connection.recv(4096), b"")).count(b"HTTP/1.1") == (GET in sent)
+
+
+def test_body_that_is_too_large_is_refused_before_it_is_sent(statewell_server):
+    head = GET.replace(b"GET", b"POST").replace(b".get", b".update")[:-2] + b"Content-Length: 99999999\r\n\r\n"
+    with connect(statewell_server, head) as connection:
+        assert connection.recv(12) == b"HTTP/1.1 413"
