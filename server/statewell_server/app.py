@@ -48,7 +48,9 @@ class App:
 
     def __enter__(self) -> Self:
         local_only = is_loopback(self._config.http_address.host)
-        routes = application(self.engine, self._readiness, Door(self._gatekeeper, local_only=local_only))
+        routes = application(
+            self.engine, self._readiness, Door(self._gatekeeper, local_only=local_only, insists=self._config.http_api)
+        )
         with contextlib.ExitStack() as parts:
             parts.callback(self._store.close)
             self.http = HttpServer(self._config, routes, self._tls)

@@ -48,10 +48,13 @@ def _setting(default: Any, metavar: str, help: str) -> Any:
 class Config:
     store: str = _setting("", "URL", "Where state is kept. By default, a SQLite file in the user's data folder.")
     listen: str = _setting("127.0.0.1:7411", "HOST:PORT", "The gRPC address.")
-    http_listen: str = _setting("127.0.0.1:7412", "HOST:PORT", "The address for metrics, health and Airdrop.")
+    http_listen: str = _setting(
+        "127.0.0.1:7412", "HOST:PORT", "The address for HTTP: calls, the console, metrics and health."
+    )
 
     tokens: str = _setting("", "FILE", "Require a token from this file, which is read again when it changes.")
     allow_anonymous: bool = _setting(False, "", "Listen beyond loopback even without tokens.")
+    http_api: bool = _setting(False, "", "Serve the HTTP calls and the console beyond loopback even without tokens.")
     tls_cert: str = _setting("", "FILE", "Serve both ports over TLS, with this PEM certificate chain.")
     tls_key: str = _setting("", "FILE", "The certificate's private key.")
     tls_client_ca: str = _setting("", "FILE", "Require client certificates that this authority has signed.")

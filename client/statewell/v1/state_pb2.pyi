@@ -205,14 +205,16 @@ class SetResponse(google.protobuf.message.Message):
     SKIPPED_HISTORY_FIELD_NUMBER: builtins.int
     version: builtins.int
     skipped_history: builtins.bool
-    """The request's skip_history. A server that is too old to know it leaves this false."""
+    """Set if the request had skip_history. A server that is too old to know that leaves it unset."""
     def __init__(
         self,
         *,
         version: builtins.int = ...,
-        skipped_history: builtins.bool = ...,
+        skipped_history: builtins.bool | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["skipped_history", b"skipped_history", "version", b"version"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_skipped_history", b"_skipped_history", "skipped_history", b"skipped_history"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_skipped_history", b"_skipped_history", "skipped_history", b"skipped_history", "version", b"version"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_skipped_history", b"_skipped_history"]) -> typing.Literal["skipped_history"] | None: ...
 
 global___SetResponse = SetResponse
 

@@ -40,10 +40,20 @@ def retry_headers(status: int) -> dict[str, str]:
 
 
 class Door:
-    def __init__(self, gatekeeper: Gatekeeper, *, local_only: bool) -> None:
+    def __init__(self, gatekeeper: Gatekeeper, *, local_only: bool, insists: bool) -> None:
+        """`insists` is --http-api."""
         self.gatekeeper = gatekeeper
         self._local_only = local_only
+        self._is_open = local_only or insists or gatekeeper.requires_tokens
         self._held_bytes = 0
+
+    def require_open(self) -> None:
+        """Whoever opened this port to Prometheus alone did not mean to open the store with it."""
+        if not self._is_open:
+            raise errors.PermissionDenied(
+                "this server has no tokens and listens beyond loopback, so its HTTP calls and its console are off; "
+                "start it with --tokens FILE, or --http-api"
+            )
 
     def caller(self, request: Request, alias: str) -> Caller:
         """For a program's request. Without tokens, any page in a user's browser could otherwise reach their server."""

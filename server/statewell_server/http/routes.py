@@ -16,18 +16,24 @@ from starlette.routing import Route
 from statewell_server.engine import Engine
 from statewell_server.health.readiness import Readiness
 from statewell_server.http import airdrop
+from statewell_server.http.api import Api
 from statewell_server.http.calls import Door
 
-_ANY_METHOD = ["GET", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
+_ANY_METHOD = ["GET", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "TRACE", "QUERY"]
 
 
 def application(engine: Engine, readiness: Readiness, door: Door) -> Starlette:
+    api = Api(engine, door)
+
     async def alive(_: Request) -> Response:
         return PlainTextResponse("ok\n")
 
     async def ready(_: Request) -> Response:
         problem = readiness.problem()
         return PlainTextResponse(f"{problem or 'ok'}\n", 503 if problem else 200)
+
+    async def call(request: Request) -> Response:
+        return await (airdrop.respond(engine, door, request) if airdrop.is_meant(request) else api.respond(request))
 
     async def any_other(request: Request, _: Exception) -> Response:
         # No pattern can list these, and a 404 would tell the Airdrop SDK to write its defaults over the state.
@@ -36,6 +42,7 @@ def application(engine: Engine, readiness: Readiness, door: Door) -> Starlette:
         return PlainTextResponse("not found; try /metrics, /healthz or /readyz\n", 404)
 
     routes = [
+        Route("/v1/{rest:path}", call, methods=_ANY_METHOD),
         Route("/healthz", alive, methods=_ANY_METHOD),
         Route("/readyz", ready, methods=_ANY_METHOD),
         Route("/metrics", partial(_metrics, engine.metrics.registry), middleware=[Middleware(GZipMiddleware)]),

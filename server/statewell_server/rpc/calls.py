@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-import functools
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from operator import methodcaller
 from typing import Any, NoReturn
@@ -20,29 +18,20 @@ from statewell import errors
 from statewell._contract.limits import RESEND_SECONDS
 from statewell._contract.wire import CLIENT_HEADER, ERROR_DOMAIN, STATUS_HEADER, TOKEN_HEADER
 from statewell.v1 import errors_pb2
-from statewell_server.core.access import Caller
 from statewell_server.observe import logs
 from statewell_server.observe.metrics import Metrics
 from statewell_server.rpc.intake import LARGE_BYTES, Intake
 from statewell_server.rpc.outbox import Outbox
 from statewell_server.security.tokens import Gatekeeper
+from statewell_server.services.calls import Behaviour, Call, Meter
 
 _AT_ONCE = contextlib.nullcontext()
 
 
 @dataclass(slots=True)
-class Call:
-    caller: Caller
+class RpcCall(Call):
     authorization: str
     context: grpc.ServicerContext
-
-    @property
-    def timeout(self) -> float | None:
-        return self.context.time_remaining()
-
-
-Behaviour = Callable[[Any, Call], Any]
-"""Takes a request, or an iterator of them, and returns a response, or an iterator of them."""
 
 
 class Method:
@@ -60,16 +49,7 @@ class Method:
         self._gatekeeper = gatekeeper
         self._intake, self._outbox = intake, outbox
         self._request_type = GetMessageClass(descriptor.input_type)
-        streams = "bidi_stream" if descriptor.client_streaming else "server_stream"
-        labels = (
-            streams if descriptor.server_streaming else "unary",
-            descriptor.containing_service.full_name,
-            descriptor.name,
-        )
-        self._started = metrics.grpc_started.labels(*labels)
-        self._seconds = metrics.grpc_seconds.labels(*labels)
-        self._handled = functools.cache(functools.partial(metrics.grpc_handled.labels, *labels))
-        self._handled("OK")
+        self._meter = Meter(descriptor, metrics)
 
     def handler(self) -> grpc.RpcMethodHandler[bytes, bytes]:
         """It takes bytes, since gRPC would answer a message that it cannot decode with INTERNAL."""
@@ -80,14 +60,14 @@ class Method:
         return grpc.unary_unary_rpc_method_handler(self._unary)
 
     def _unary(self, encoded: bytes, context: grpc.ServicerContext) -> bytes:
-        started = self._begin()
+        started = self._meter.begin()
         try:
             call = self._call(context)
             with self._turn(encoded, call):
                 response: bytes = self._behaviour(self._decode(encoded), call).SerializeToString()
         except Exception as error:
             self._abort(context, error, started)
-        self._end("OK", started)
+        self._meter.end("OK", started)
         if (sent := self._outbox.sending(len(response), context)) and not context.add_callback(sent):
             sent()
         return response
@@ -99,7 +79,7 @@ class Method:
         return self._intake.turn(self._decode(encoded).namespace, len(encoded), timeout)
 
     def _stream(self, encoded: Any, context: grpc.ServicerContext) -> Iterator[bytes]:
-        started = self._begin()
+        started = self._meter.begin()
         try:
             call = self._call(context)
             request = map(self._decode, encoded) if self._descriptor.client_streaming else self._decode(encoded)
@@ -112,17 +92,18 @@ class Method:
                     if sent:
                         sent()
         except (GeneratorExit, grpc.RpcError):
-            self._end("Canceled", started)
+            self._meter.end("Canceled", started)
         except Exception as error:
             self._abort(context, error, started)
         else:
-            self._end("OK" if context.is_active() else "Canceled", started)
+            self._meter.end("OK" if context.is_active() else "Canceled", started)
 
-    def _call(self, context: grpc.ServicerContext) -> Call:
+    def _call(self, context: grpc.ServicerContext) -> RpcCall:
         headers: dict[str, Any] = dict(context.invocation_metadata())
         authorization = headers.get(TOKEN_HEADER, "")
-        return Call(
+        return RpcCall(
             self._gatekeeper.identify(authorization, headers.get(CLIENT_HEADER, "anonymous")),
+            context.time_remaining(),
             authorization,
             context,
         )
@@ -134,18 +115,10 @@ class Method:
             name = self._descriptor.input_type.name
             raise errors.InvalidArgument(f"the request is not a {name}, or has a string that is not UTF-8") from None
 
-    def _begin(self) -> float:
-        self._started.inc()
-        return time.monotonic()
-
-    def _end(self, code: str, started: float) -> None:
-        self._handled(code).inc()
-        self._seconds.observe(time.monotonic() - started)
-
     def _abort(self, context: grpc.ServicerContext, cause: Exception, started: float) -> NoReturn:
         error = cause if isinstance(cause, errors.StatewellError) else logs.fault(cause, self._descriptor.name)
         code, details = grpc.StatusCode[errors.code_of(error)], errors.to_proto(error)
-        self._end(code.name.title().replace("_", ""), started)  # As Go spells it, which dashboards expect.
+        self._meter.end(code.name, started)
         reason = errors_pb2.ErrorReason.Name(details.reason)
         status = status_pb2.Status(code=code.value[0], message=details.message)
         status.details.add().Pack(

@@ -17,7 +17,7 @@ from statewell.v1 import state_pb2 as pb
 from statewell_server.engine import Engine, Job
 from statewell_server.engine.engine import deadline_after
 from statewell_server.observe import logs
-from statewell_server.rpc.calls import Call
+from statewell_server.rpc.calls import RpcCall
 from statewell_server.rpc.streams import Stream, Streams
 
 # Beyond these we stop reading, so a client that never reads its answers cannot make them pile up.
@@ -30,7 +30,7 @@ _Answer = tuple[int, str, Any, int]
 
 
 def serve(
-    engine: Engine, streams: Streams, frames: Iterator[pb.PipelineRequest], call: Call
+    engine: Engine, streams: Streams, frames: Iterator[pb.PipelineRequest], call: RpcCall
 ) -> Iterator[pb.PipelineResponse]:
     pipeline = _Exchange(engine)
     with streams.open("pipeline", call, pipeline.wake) as stream:
@@ -76,7 +76,7 @@ class _Exchange:
             error = undecodable
         stream.end(error)
 
-    def _accept(self, frame: pb.PipelineRequest, call: Call) -> None:
+    def _accept(self, frame: pb.PipelineRequest, call: RpcCall) -> None:
         try:
             check_count("actions in one frame", len(frame.actions), MAX_ACTIONS)
             check_message_size("frame", frame.ByteSize())

@@ -16,17 +16,18 @@ from grpc_reflection.v1alpha import reflection, reflection_pb2
 
 from statewell._contract.wire import SERVICES
 from statewell.errors import InvalidArgument
-from statewell.v1 import pollers_pb2
 from statewell.v1 import state_pb2 as pb
 from statewell_server.config import Address, Config
 from statewell_server.engine import Engine
-from statewell_server.rpc import admin, batch, pipeline, pollers, watch
-from statewell_server.rpc.calls import Behaviour, Call, Method
+from statewell_server.rpc import pipeline, watch
+from statewell_server.rpc.calls import Method, RpcCall
 from statewell_server.rpc.intake import Intake
 from statewell_server.rpc.outbox import Outbox
 from statewell_server.rpc.streams import Streams
 from statewell_server.security.tls import ServerTls
 from statewell_server.security.tokens import Gatekeeper
+from statewell_server.services import behaviours
+from statewell_server.services.calls import Behaviour
 
 _UNARY_THREADS = 128
 _WAITING_CALLS = 2000
@@ -85,12 +86,10 @@ class RpcServer:
         self._reflection = reflection.ReflectionServicer(described)
 
         special: dict[type[Any], Behaviour] = {
-            pb.BatchRequest: partial(batch.serve, engine),
             pb.PipelineRequest: partial(pipeline.serve, engine, self._streams),
             pb.StateWatch: partial(watch.serve, engine, self._streams),
-            pollers_pb2.ListPollersRequest: partial(pollers.serve, engine),
             **{GetMessageClass(service.methods[0].input_type): self._reflect for service in _REFLECTION},
-            **admin.behaviours(engine),
+            **behaviours(engine),
         }
         services: list[Any] = [*SERVICES, *_REFLECTION]
         for service in services:
@@ -124,10 +123,10 @@ class RpcServer:
             ).handler()
         self._server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(service.full_name, handlers)])
 
-    def _apply_rule(self, request: Any, call: Call) -> Any:
+    def _apply_rule(self, request: Any, call: RpcCall) -> Any:
         return self._engine.call(request, call.caller, call.timeout)
 
-    def _reflect(self, requests: Iterator[Any], call: Call) -> Iterator[Any]:
+    def _reflect(self, requests: Iterator[Any], call: RpcCall) -> Iterator[Any]:
         # Its thread waits inside gRPC, where only cancelling reaches it.
         def wake() -> None:
             if stream.error:

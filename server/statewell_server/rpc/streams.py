@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from statewell.errors import Overloaded, StatewellError, Unauthenticated, Unavailable
 from statewell_server.observe.metrics import Metrics
-from statewell_server.rpc.calls import Call
+from statewell_server.rpc.calls import RpcCall
 from statewell_server.security.tokens import Gatekeeper
 
 _MAX_REFLECTION_STREAMS = 8
@@ -17,7 +17,7 @@ _MAX_REFLECTION_STREAMS = 8
 
 @dataclass(eq=False)
 class Stream:
-    call: Call
+    call: RpcCall
     wake: Callable[[], object]
     ended: bool = False
     error: StatewellError | None = None
@@ -40,7 +40,7 @@ class Streams:
             metrics.streams.labels(kind).set_function(streams.__len__)
 
     @contextlib.contextmanager
-    def open(self, kind: str, call: Call, wake: Callable[[], object]) -> Iterator[Stream]:
+    def open(self, kind: str, call: RpcCall, wake: Callable[[], object]) -> Iterator[Stream]:
         stream = Stream(call, wake)
         with self._lock:
             if self._stopping:

@@ -13,14 +13,14 @@ from statewell.v1 import state_pb2 as pb
 from statewell_server.core.rules.changes import Watched
 from statewell_server.engine import Engine
 from statewell_server.engine.feed import POLL_SECONDS
-from statewell_server.rpc.calls import Call
+from statewell_server.rpc.calls import RpcCall
 from statewell_server.rpc.streams import Streams
 
 _BOOKMARK_SECONDS = 2
 _STEP_SECONDS = 10
 
 
-def serve(engine: Engine, streams: Streams, request: pb.StateWatch, call: Call) -> Iterator[pb.WatchResponse]:
+def serve(engine: Engine, streams: Streams, request: pb.StateWatch, call: RpcCall) -> Iterator[pb.WatchResponse]:
     engine.admit(request, call.caller)  # Before it takes one of the places.
     alarm, sent_at = threading.Event(), -math.inf
     namespace = check_namespace(request.namespace)

@@ -54,7 +54,7 @@ class Set(Operation):
         value_rows.expect_version(self.key, current, self.expected_version)
         expires_at = current.expires_at if current and self.keep_expiry else draft.expiry(self.ttl)
         version = value_rows.put(draft, self.key, self.value, expires_at, in_history=not self.skip_history)
-        return pb.SetResponse(version=version, skipped_history=self.skip_history)
+        return pb.SetResponse(version=version, skipped_history=self.skip_history or None)
 
 
 class Delete(Operation):

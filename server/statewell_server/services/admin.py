@@ -18,7 +18,7 @@ from statewell_server.core.admission import KINDS, Request
 from statewell_server.core.operation import check_page_token
 from statewell_server.engine import Engine
 from statewell_server.engine.engine import deadline_after
-from statewell_server.rpc.calls import Behaviour, Call
+from statewell_server.services.calls import Behaviour, Call
 from statewell_server.stores.base import Store
 
 _NAMESPACES_PER_STEP = 100

@@ -12,8 +12,8 @@ from statewell_server.core import names
 from statewell_server.core.operation import check_page_token
 from statewell_server.core.pollers.upkeep import ListPollers
 from statewell_server.engine import Engine
-from statewell_server.rpc.admin import covered
-from statewell_server.rpc.calls import Call
+from statewell_server.services.admin import covered
+from statewell_server.services.calls import Call
 
 _NAMESPACES_PER_STEP = 200
 

@@ -10,7 +10,7 @@ from statewell.errors import InvalidArgument, StatewellError, Unavailable, to_pr
 from statewell.v1 import state_pb2 as pb
 from statewell_server.core.admission import Request
 from statewell_server.engine import Engine
-from statewell_server.rpc.calls import Call
+from statewell_server.services.calls import Call
 
 # Every action is sure of this much of the reply, which holds any error below and most results.
 _RESERVED_BYTES = 256

@@ -1,0 +1,122 @@
+"""Every unary RPC as POST /v1/SERVICE/RPC. It is all derived from the protos."""
+
+from __future__ import annotations
+
+import difflib
+import functools
+from http import HTTPStatus
+from typing import Any
+
+import msgspec
+from google.protobuf.descriptor import MethodDescriptor
+from google.protobuf.message_factory import GetMessageClass
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+
+from statewell import errors
+from statewell._contract.limits import MAX_MESSAGE_BYTES
+from statewell._contract.wire import CLIENT_HEADER, REPLAYABLE
+from statewell.errors import InvalidArgument, StatewellError, quoted
+from statewell_server import services
+from statewell_server.engine import Engine
+from statewell_server.http import messages, openapi
+from statewell_server.http.calls import TIMEOUT_SECONDS, Door, retry_headers, status_of
+from statewell_server.observe import logs
+from statewell_server.services.calls import Call, Meter
+
+# A string may be spelled with escapes, which take several times its bytes.
+_MAX_BODY_BYTES = 4 * MAX_MESSAGE_BYTES
+_QUICKLY_READ_BYTES = 16 * 1024
+_HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
+
+
+class Api:
+    def __init__(self, engine: Engine, door: Door) -> None:
+        self._engine, self._door = engine, door
+        self._behaviours = services.behaviours(engine)
+        self._meters = {method: Meter(method, engine.metrics) for method in openapi.ROUTES.values()}
+
+    async def respond(self, request: Request) -> Response:
+        """Answers any request under /v1."""
+        try:
+            self._door.require_open()
+            path = request.scope["path"]
+            if path == openapi.PATH:
+                _require_method(request, "GET")
+                return Response(await run_in_threadpool(_document), media_type="application/json")
+            if not (method := openapi.ROUTES.get(path)):
+                nearest = difflib.get_close_matches(path[:100], openapi.ROUTES, 1, 0)[0]
+                raise HTTPException(404, f"there is no route {quoted(path)}; did you mean {nearest}?")
+            _require_method(request, "POST")
+            return await self._measured(method, request)
+        except HTTPException as error:
+            return _problem(InvalidArgument(error.detail), error.status_code, dict(error.headers or {}))
+        except StatewellError as error:
+            return _problem(error, status_of(error), {})
+
+    async def _measured(self, method: MethodDescriptor, request: Request) -> Response:
+        meter, code = self._meters[method], "INVALID_ARGUMENT"
+        started = meter.begin()
+        try:
+            body, code = messages.encode(await self._call(method, request)), "OK"
+            return Response(body, headers=_HEADERS, media_type="application/json")
+        except HTTPException:
+            raise
+        except Exception as cause:
+            error = cause if isinstance(cause, StatewellError) else logs.fault(cause, method.name)
+            code = errors.code_of(error)
+            raise error from None
+        finally:
+            meter.end(code, started)
+
+    async def _call(self, method: MethodDescriptor, request: Request) -> Any:
+        caller = self._door.caller(request, request.headers.get(CLIENT_HEADER, "anonymous"))
+        message = GetMessageClass(method.input_type)()
+        async with self._door.body(request, _MAX_BODY_BYTES) as body:
+            if len(body) <= _QUICKLY_READ_BYTES:
+                messages.decode(body, message)
+            else:
+                await run_in_threadpool(messages.decode, body, message)
+            if key := request.headers.get("Idempotency-Key", "").removeprefix('"').removesuffix('"'):
+                _identify(message, key)
+            if behaviour := self._behaviours.get(type(message)):
+                return await run_in_threadpool(behaviour, message, Call(caller, TIMEOUT_SECONDS))
+            return await self._engine.ask(message, caller, TIMEOUT_SECONDS)
+
+
+def _require_method(request: Request, method: str) -> None:
+    if request.method != method:
+        raise HTTPException(405, f"this route takes {method}", {"Allow": method})
+
+
+def _identify(message: Any, key: str) -> None:
+    """A request with no id of its own, such as a batch, hands one down to each that it holds."""
+    if type(message) in REPLAYABLE:
+        if message.request_id not in ("", key):
+            raise InvalidArgument("Idempotency-Key and request_id differ; give only one")
+        message.request_id = key
+        return
+    for field, value in message.ListFields():
+        if field.message_type and messages.is_repeated(field):
+            for index, member in enumerate(value):
+                _identify(member, f"{key}/{index}")
+        elif field.message_type and not getattr(value, "request_id", ""):
+            _identify(value, key)
+
+
+def _problem(error: StatewellError, status: int, headers: dict[str, str]) -> Response:
+    """As RFC 9457 has it."""
+    fields = messages.plain(errors.to_proto(error))
+    problem = {"title": HTTPStatus(status).phrase, "status": status, "detail": fields.pop("message"), **fields}
+    if status == HTTPStatus.UNAUTHORIZED:
+        headers["WWW-Authenticate"] = "Bearer"
+    return Response(
+        msgspec.json.encode(problem), status, _HEADERS | retry_headers(status) | headers, openapi.PROBLEM_TYPE
+    )
+
+
+@functools.cache
+def _document() -> bytes:
+    return msgspec.json.encode(openapi.document())

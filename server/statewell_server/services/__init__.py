@@ -1,0 +1,20 @@
+"""The unary calls, whichever way they came in: those that are more than one rule, and how each is measured."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any
+
+from statewell.v1 import pollers_pb2, state_pb2
+from statewell_server.engine import Engine
+from statewell_server.services import admin, batch, pollers
+from statewell_server.services.calls import Behaviour
+
+
+def behaviours(engine: Engine) -> dict[type[Any], Behaviour]:
+    """By type of request. Each blocks, and authorizes its caller itself. Every other request is its rule's."""
+    return {
+        state_pb2.BatchRequest: partial(batch.serve, engine),
+        pollers_pb2.ListPollersRequest: partial(pollers.serve, engine),
+        **admin.behaviours(engine),
+    }
