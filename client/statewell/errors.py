@@ -6,6 +6,9 @@ from typing import Any, ClassVar
 
 from statewell.v1 import errors_pb2 as pb
 
+# It shares its reason with InvalidArgument, which is what clients of the first release expect.
+_FINGERPRINT_MISMATCH = {"cause": "fingerprint_mismatch"}
+
 
 class StatewellError(Exception):
     """The base of all of Statewell's errors. Raised as itself, it is a fault in the server."""
@@ -22,6 +25,17 @@ class InvalidArgument(StatewellError):
     """The request is malformed or over a limit. Nothing changed."""
 
     _reason, _code = pb.ERROR_REASON_INVALID_ARGUMENT, "INVALID_ARGUMENT"
+
+
+class FingerprintMismatch(InvalidArgument):
+    """An id of `once` was first used with another fingerprint, so for another payload. Nothing was run."""
+
+    def __init__(self, message: str, **metadata: object) -> None:
+        super().__init__(message, **metadata | _FINGERPRINT_MISMATCH)
+
+
+class ResultNotStored(InvalidArgument):
+    """The function of `once` has run and is recorded as done, but with None, since its result cannot be stored."""
 
 
 class Conflict(StatewellError):
@@ -140,6 +154,8 @@ def to_proto(error: StatewellError) -> pb.Error:
 
 def from_proto(error: pb.Error) -> StatewellError:
     metadata: dict[str, Any] = dict(error.metadata)
+    if metadata == _FINGERPRINT_MISMATCH:
+        return FingerprintMismatch(error.message)
     return _BY_REASON.get(error.reason, StatewellError)(error.message, **metadata)
 
 

@@ -27,7 +27,9 @@ class _ErrorReasonEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._En
     DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
     ERROR_REASON_UNSPECIFIED: _ErrorReason.ValueType  # 0
     ERROR_REASON_INVALID_ARGUMENT: _ErrorReason.ValueType  # 1
-    """INVALID_ARGUMENT. Nothing changed; correct the request."""
+    """INVALID_ARGUMENT. Nothing changed; correct the request.
+    Metadata: cause ("fingerprint_mismatch" if a Claim's id was first used with another fingerprint).
+    """
     ERROR_REASON_CONFLICT: _ErrorReason.ValueType  # 2
     """ABORTED. The version was not the expected one; read again and retry under a new request id.
     Metadata: key, current_version (0 if the key is absent).
@@ -66,7 +68,9 @@ class ErrorReason(_ErrorReason, metaclass=_ErrorReasonEnumTypeWrapper):
 
 ERROR_REASON_UNSPECIFIED: ErrorReason.ValueType  # 0
 ERROR_REASON_INVALID_ARGUMENT: ErrorReason.ValueType  # 1
-"""INVALID_ARGUMENT. Nothing changed; correct the request."""
+"""INVALID_ARGUMENT. Nothing changed; correct the request.
+Metadata: cause ("fingerprint_mismatch" if a Claim's id was first used with another fingerprint).
+"""
 ERROR_REASON_CONFLICT: ErrorReason.ValueType  # 2
 """ABORTED. The version was not the expected one; read again and retry under a new request id.
 Metadata: key, current_version (0 if the key is absent).

@@ -116,6 +116,7 @@ def make(kind, file):
         populate(f"sqlite:///{file}")
         with contextlib.closing(sqlite3.connect(file)) as connection:
             connection.execute("VACUUM")
+        Path(f"{file}-reserve").unlink()
     elif kind == "postgres":
         with postgres.throwaway() as server:
             populate(server.url)

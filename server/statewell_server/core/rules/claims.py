@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from statewell._contract import json_text
 from statewell._contract.limits import MAX_ID_BYTES, check_integer, check_name
-from statewell.errors import InProgress, InvalidArgument, LeaseLost, quoted
+from statewell.errors import FingerprintMismatch, InProgress, LeaseLost, quoted
 from statewell.v1 import state_pb2 as pb
 from statewell_server.core import names
 from statewell_server.core.draft import Draft
@@ -63,7 +63,7 @@ class Claim(_OnClaim):
             draft.put(self.name, Row(self.holder or draft.writer, self.fingerprint, token, draft.expiry(self.hold)))
             return pb.ClaimResponse(token=token)
         if self.fingerprint and claim.meta and self.fingerprint != claim.meta:
-            raise InvalidArgument(f"{self} was first used with another fingerprint; give each payload its own id")
+            raise FingerprintMismatch(f"{self} was first used with another fingerprint; give each payload its own id")
         if claim.version == DONE:
             return pb.ClaimResponse(result_json=claim.value)
         raise InProgress(
