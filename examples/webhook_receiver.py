@@ -59,12 +59,16 @@ async def receive(state: statewell.aio.Client, secret: bytes, path: Path, reques
         )
     except statewell.InProgress:
         return reply(409, error="this delivery is being handled; send it again later")
+    except statewell.FingerprintMismatch:
+        return reply(422, error="this delivery's id was first used with another body")
+    except statewell.ResultNotStored:
+        return reply(200, saved=delivery, duplicate=False)
     except statewell.InvalidArgument as error:
         return reply(400, error=str(error))
     except (statewell.StatewellError, OSError) as error:
         print(f"delivery {delivery!r} failed: {error}", file=sys.stderr)
         return reply(503, error="the event may not have been saved; send it again later")
-    return reply(200, **done.result, duplicate=not done.ran)
+    return reply(200, **done.result or {}, duplicate=not done.ran)
 
 
 def reply(status: int, **fields: Any) -> Response:

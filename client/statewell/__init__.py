@@ -26,6 +26,7 @@ from statewell.errors import (
 from statewell.results import (
     Advanced,
     Change,
+    Claim,
     Deleted,
     Difference,
     Entry,
@@ -46,6 +47,7 @@ __all__ = [
     "Advanced",
     "Builder",
     "Change",
+    "Claim",
     "Client",
     "Compacted",
     "Conflict",

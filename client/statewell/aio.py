@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, Self
 from statewell._client import builders
 from statewell._client.base import BaseClient
 from statewell._client.builders import Builder
+from statewell._client.claims import AsyncClaims
 from statewell._client.methods import Pending, awaitable, sending
 from statewell._client.pollers import AsyncPollers
 from statewell._contract.durations import Duration
@@ -169,6 +170,11 @@ class Client(BaseClient):
             yield lease
         finally:
             await lease._release()
+
+    @property
+    def claims(self) -> AsyncClaims:
+        """The ids that `once` has on record."""
+        return AsyncClaims(self._session)
 
     @property
     def pollers(self) -> AsyncPollers:

@@ -4,9 +4,15 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, fields
 from datetime import datetime
-from typing import Any, Generic, Literal, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, TypeVar
 
 T = TypeVar("T")
+if TYPE_CHECKING:  # Python has defaults for type variables only from 3.13.
+    import typing_extensions
+
+    R = typing_extensions.TypeVar("R", default=Any)
+else:
+    R = TypeVar("R")
 
 
 @dataclass(frozen=True)
@@ -89,11 +95,25 @@ class Forgotten(Result):
 
 
 @dataclass(frozen=True)
-class Once(Result):
+class Once(Result, Generic[R]):
     """The stored result, and whether this call ran the function."""
 
-    result: Any
+    result: R
     ran: bool
+
+
+@dataclass(frozen=True)
+class Claim(Result):
+    """An id that `once` has on record."""
+
+    key: str
+    id: str
+    done: bool
+    """Otherwise `holder` is running it."""
+    result: Any
+    holder: str | None
+    fingerprint: str | None
+    expires_at: datetime | None
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,11 @@ from collections.abc import Callable
 from typing import Self
 
 from statewell._contract.wire import is_loopback
+from statewell.errors import Unavailable
 from statewell_server.config import Config
+from statewell_server.core.admin.settings import RecordRetention
+from statewell_server.core.admission import Request
+from statewell_server.core.names import ORIGIN
 from statewell_server.engine import Engine
 from statewell_server.engine.sweeper import Sweeper
 from statewell_server.health import monitor
@@ -28,6 +32,7 @@ from statewell_server.stores.urls import store_for
 _OPEN_RETRY_SECONDS = 0.5
 _REMINDER_SECONDS = 10
 _VACUUM_SECONDS = 5
+_SETTINGS_SECONDS = 5
 
 
 class App:
@@ -66,6 +71,7 @@ class App:
             return False
         enter = self._parts.enter_context
         enter(self.engine.running())
+        self._record_retention()
         self._readiness.probe()
         self._tick()
         enter(Periodic("readiness", PROBE_SECONDS, self._readiness.probe))
@@ -91,6 +97,13 @@ class App:
         self.rpc.set_ready(self._readiness.problem() is None)
         self._gatekeeper.refresh()
         self.rpc.outbox.shed()
+
+    def _record_retention(self) -> None:
+        """A store that is full must still be served, so that it can be rescued."""
+        try:
+            self.engine.run_one(Request("Settings", ORIGIN, RecordRetention(Config().retention)), _SETTINGS_SECONDS)
+        except Unavailable as error:
+            log.warning("clients that open the store themselves will not know this server's retention: %s", error)
 
     def _measure_vacuum(self) -> None:
         with self.engine.store() as store:

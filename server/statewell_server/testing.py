@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import importlib.util
+import time
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import Any
@@ -15,11 +16,14 @@ from typing import Any
 import statewell
 from statewell._contract import durations
 from statewell._contract.instants import EPOCH
-from statewell_server import embedded
+from statewell.errors import Unavailable
 from statewell_server.app import App
+from statewell_server.config import Config
 from statewell_server.engine.sweeper import Sweeper
 
 __all__ = ["Clock", "Server", "serve", "statewell_server"]
+
+_STORE_WAIT_SECONDS = 5
 
 
 class Clock:
@@ -63,8 +67,16 @@ class Server:
 def serve(store: str = "memory://", *, clock: Clock | None = None, **settings: Any) -> Iterator[Server]:
     """Runs a server in this process. `settings` are the flags of `statewell serve`, as in `history_depth=5`."""
     clock = clock or Clock()
-    settings = {"store": store, "sweep_interval": "0s", **settings}
-    with embedded.running(clock._shift, **settings) as app, contextlib.ExitStack() as clients:
+    settings = {"listen": "127.0.0.1:0", "http_listen": "127.0.0.1:0", "sweep_interval": "0s", **settings}
+    deadline = time.monotonic() + _STORE_WAIT_SECONDS
+
+    def give_up(seconds: float) -> bool:
+        time.sleep(seconds)
+        return time.monotonic() > deadline
+
+    with App(Config(store=store, **settings), clock._shift) as app, contextlib.ExitStack() as clients:
+        if not app.start(give_up):
+            raise Unavailable(f"the store could not be reached within {_STORE_WAIT_SECONDS}s")
         yield Server(app, clock, clients)
 
 

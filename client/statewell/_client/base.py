@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 from collections.abc import Sequence
 from typing import Any
@@ -13,6 +14,7 @@ from statewell._session.session import Session
 from statewell._transport.runtimes import Runtime
 from statewell._transport.tls import TLS
 from statewell._transport.transport import DEFAULT_PORT, Transport
+from statewell.errors import InvalidArgument
 
 
 class BaseClient:
@@ -30,9 +32,10 @@ class BaseClient:
     ) -> None:
         """Connects on first use.
 
-        `address` is HOST:PORT, or several replicas in a list or between commas. It, `namespace` and
-        `token` default to STATEWELL_ADDRESS, STATEWELL_NAMESPACE and STATEWELL_TOKEN. Each call retries an
-        unreachable server for `timeout`, then raises Unavailable. With `stream=False` every call is unary.
+        `address` is HOST:PORT, or several replicas in a list or between commas, or a store's URL such as
+        sqlite:///state.db, which needs no server. It, `namespace` and `token` default to STATEWELL_ADDRESS,
+        STATEWELL_NAMESPACE and STATEWELL_TOKEN. Each call retries an unreachable server for `timeout`, then
+        raises Unavailable. With `stream=False` every call is unary. A client pickles as these options.
         """
         if address is None:
             address = os.environ.get("STATEWELL_ADDRESS") or f"127.0.0.1:{DEFAULT_PORT}"
@@ -40,21 +43,29 @@ class BaseClient:
             namespace = os.environ.get("STATEWELL_NAMESPACE", "")
         if token is None:
             token = os.environ.get("STATEWELL_TOKEN")
-        self._options: dict[str, Any] = {
-            "address": address if isinstance(address, str) else list(address),
+        self._settings: dict[str, Any] = {
             "namespace": namespace,
             "token": token or "",
             "timeout": durations.seconds(timeout, "timeout"),
             "tls": tls,
             "stream": stream,
         }
-        """The arguments that make a like client in another process."""
         self._session = Session(
             Transport(address, token=token, tls=tls, stream=stream),
             self._runtime,
             check_namespace(namespace),
-            self._options["timeout"],
+            self._settings["timeout"],
         )
+
+    @property
+    def _options(self) -> dict[str, Any]:
+        """The arguments that make a like client in another process."""
+        if not (address := self._session.transport.address):
+            raise InvalidArgument("no other process can reach a store in memory; use a file, as in sqlite:///state.db")
+        return {"address": address, **self._settings}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return functools.partial(type(self), **self._options), ()
 
     @property
     def namespace(self) -> str:

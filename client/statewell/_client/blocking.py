@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 from statewell._client import builders
 from statewell._client.base import BaseClient
 from statewell._client.builders import Builder
+from statewell._client.claims import Claims
 from statewell._client.methods import blocking, sending
 from statewell._client.pollers import Pollers
 from statewell._contract.durations import Duration
@@ -127,6 +128,11 @@ class Client(BaseClient):
             yield lease
         finally:
             finish(lease._release())
+
+    @property
+    def claims(self) -> Claims:
+        """The ids that `once` has on record."""
+        return Claims(self._session)
 
     @property
     def pollers(self) -> Pollers:

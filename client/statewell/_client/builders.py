@@ -24,7 +24,7 @@ def _queued(build: Callable[P, Prepared[Any]]) -> Callable[Concatenate[B, P], B]
         self._calls.append(build(*args, **kwargs))
         return self
 
-    return presented_as(build, method)
+    return presented_as(build, method, "Builder")
 
 
 class Builder(Generic[Results]):

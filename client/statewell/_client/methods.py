@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import re
 from collections.abc import Callable, Coroutine
 from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 
@@ -18,6 +19,13 @@ Pending = Coroutine[Any, Any, T]
 
 class HasSession(Protocol):
     _session: Session
+
+
+class Facet:
+    """A part of a client, such as `client.pollers`."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
 
 
 def sending(
@@ -49,11 +57,13 @@ def awaitable(
     return presented_as(operation, method)
 
 
-def presented_as(original: Callable[..., Any], method: F) -> F:
-    """Makes `help(method)` show the name, parameters and docstring of `original`."""
+def presented_as(original: Callable[..., Any], method: F, returns: str = "") -> F:
+    """Makes `help(method)` show the name, signature and docstring of `original`."""
     method.__name__ = method.__qualname__ = original.__name__
     method.__doc__ = original.__doc__
-    own = [p for p in inspect.signature(original).parameters.values() if p.name not in ("self", "session")]
+    signature = inspect.signature(original)
+    own = [p for p in signature.parameters.values() if p.name not in ("self", "session")]
+    returns = returns or re.sub(r"^Prepared\[(.*)\]$", r"\1", signature.return_annotation)
     receiver = inspect.Parameter("self", inspect.Parameter.POSITIONAL_ONLY)
-    method.__signature__ = inspect.Signature([receiver, *own])  # type: ignore[attr-defined]
+    method.__signature__ = inspect.Signature([receiver, *own], return_annotation=returns)  # type: ignore[attr-defined]
     return method

@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-from statewell._client.methods import awaitable, blocking
+from statewell._client.methods import Facet, awaitable, blocking
 from statewell._operations.pollers import upkeep
-from statewell._session.session import Session
 
 
-class Pollers:
-    def __init__(self, session: Session) -> None:
-        self._session = session
-
+class Pollers(Facet):
     list = blocking(upkeep.statuses)
     get = blocking(upkeep.get)
     pause = blocking(upkeep.pause)
@@ -23,10 +19,7 @@ class Pollers:
     drop = blocking(upkeep.drop)
 
 
-class AsyncPollers:
-    def __init__(self, session: Session) -> None:
-        self._session = session
-
+class AsyncPollers(Facet):
     list = awaitable(upkeep.statuses)
     get = awaitable(upkeep.get)
     pause = awaitable(upkeep.pause)

@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-from statewell._client.methods import awaitable, blocking
+from statewell._client.methods import Facet, awaitable, blocking
 from statewell._operations import syncs
-from statewell._session.session import Session
 
 
-class Syncs:
-    def __init__(self, session: Session) -> None:
-        self._session = session
-
+class Syncs(Facet):
     get = blocking(syncs.get)
     list = blocking(syncs.statuses)
     history = blocking(syncs.history)
@@ -19,10 +15,7 @@ class Syncs:
     restore = blocking(syncs.restore)
 
 
-class AsyncSyncs:
-    def __init__(self, session: Session) -> None:
-        self._session = session
-
+class AsyncSyncs(Facet):
     get = awaitable(syncs.get)
     list = awaitable(syncs.statuses)
     history = awaitable(syncs.history)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ipaddress
+from datetime import UTC, datetime
 from typing import Any
 
 from google.protobuf.descriptor import MethodDescriptor, ServiceDescriptor
@@ -46,6 +47,10 @@ def unwrap(action: state_pb2.StateAction) -> tuple[str, Any]:
     if not (field := action.WhichOneof("action")):
         raise InvalidArgument("an action is empty, or of a kind that this server is too old to know")
     return field, getattr(action, field)
+
+
+def time_of(message: Any, field: str) -> datetime | None:
+    return getattr(message, field).ToDatetime(UTC) if message.HasField(field) else None
 
 
 def is_loopback(host: str) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import json
 from datetime import date
@@ -10,10 +11,32 @@ from typing import Any
 from statewell._contract import json_text
 from statewell.errors import InvalidArgument, excerpt
 
+_USABLE_TYPES = "use a dataclass, a pydantic model, or one of Python's own types"
+
 
 def encode(value: object, what: str) -> str:
     """NaN and the infinities become null. Raises InvalidArgument for what has no form in JSON."""
     return json_text.encode(json.loads(_dumps(value, what), parse_constant=lambda _: None), what)
+
+
+def encode_exactly(value: object, what: str) -> str:
+    """`encode`, but NaN and the infinities are refused."""
+    try:
+        return json_text.encode(value, what)
+    except InvalidArgument:
+        return json_text.encode(json.loads(_dumps(value, what)), what)
+
+
+def check_type(kind: Any, what: str) -> None:
+    """Refuses what `decode` could never give."""
+    if kind is None or hasattr(kind, "model_validate_json"):
+        return
+    from msgspec.inspect import CustomType, type_info
+
+    with contextlib.suppress(TypeError, NameError):
+        if not isinstance(type_info(kind), CustomType):
+            return
+    raise InvalidArgument(f"{what} {excerpt(repr(kind))} cannot be made from JSON; {_USABLE_TYPES}")
 
 
 def decode(text: str, kind: Any, what: str) -> Any:
@@ -65,5 +88,5 @@ def _foreign(value: Any) -> Any:
 
 def _model(kind: Any, value: Any) -> Any:
     if not hasattr(kind, "model_validate_json"):
-        raise TypeError("use a dataclass, a pydantic model, or one of Python's own types")
+        raise TypeError(_USABLE_TYPES)
     return kind.model_validate_json(json.dumps(value))

@@ -5,16 +5,13 @@ from __future__ import annotations
 import threading
 import time
 from collections import deque
-from typing import Any
-
-import grpc
 
 from statewell._contract.limits import check_integer, check_prefix
 from statewell._operations.listing import change_of
 from statewell._session.session import Session
+from statewell._transport.endpoint import Frames
 from statewell._transport.retries import Retries
-from statewell._transport.status import error_of
-from statewell.errors import Overloaded, Unavailable
+from statewell.errors import Overloaded, StatewellError, Unavailable
 from statewell.results import Change
 from statewell.v1 import state_pb2 as pb
 
@@ -30,7 +27,7 @@ class WatchStream:
         self._request: pb.StateWatch = session.address(
             pb.StateWatch(prefix=check_prefix(prefix), after_version=after_version), namespace
         )
-        self._stream: Any = None
+        self._stream: Frames | None = None
         self._started = False
         self._closed = threading.Event()
 
@@ -49,16 +46,14 @@ class WatchStream:
         """Waits for the next frame, which may be a bare bookmark, or until the watch is closed."""
         retries = broke = None
         while not self.closed:
-            if self._stream is None:
-                self._endpoint = self._session.transport.endpoint()
-                self._stream = self._endpoint.start(self._request, None, bulk=self._endpoint is broke)
-                continue
             try:
-                frame = next(self._stream)
-            except StopIteration:
-                error: Any = Unavailable(f"{self._endpoint.address} ended the watch")
-            except grpc.RpcError as failure:
-                error = error_of(failure, self._endpoint.address)
+                if self._stream is None:
+                    endpoint = self._endpoint = self._session.transport.endpoint()
+                    self._stream = endpoint.watch(self._request, self._session.timeout, endpoint is broke)
+                    continue
+                frame = self._stream.receive()
+            except StatewellError as failure:
+                error = failure
             else:
                 self.changes.extend(frame.changes)
                 self._request.after_version, self._started = frame.version, True

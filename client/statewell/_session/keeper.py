@@ -21,15 +21,15 @@ class Keeper:
         self._changed = threading.Condition()
         self._due: dict[Chore, float] = {}
         self._wakes_at = math.inf
-        self._thread: threading.Thread | None = None
+        self._running = False
 
     def add(self, chore: Chore, due: float) -> None:
         with self._changed:
             self._due[chore] = due
-            if not self._thread:
-                self._thread = threading.Thread(target=self._run, name="statewell-renewals", daemon=True)
-                self._thread.start()
             self.postpone(chore, due)
+            running, self._running = self._running, True
+        if not running:
+            threading.Thread(target=self._run, args=[self._changed], name="statewell-renewals", daemon=True).start()
 
     def postpone(self, chore: Chore, due: float) -> None:
         """Has a chore run again, unless it has been removed."""
@@ -47,17 +47,19 @@ class Keeper:
         with self._changed:
             self._changed.notify()
 
-    def _run(self) -> None:
-        with self._changed:
-            while True:
+    def _run(self, changed: threading.Condition) -> None:
+        """No thread is started under the lock: with greenlets, starting one lets others in."""
+        while changed is self._changed:  # A greenlet outlives a fork.
+            with changed:
                 now = self.now()
-                for chore, due in self._due.items():
-                    if due <= now:
-                        self._due[chore] = math.inf
-                        # On a thread of its own, so that one silent server delays no other's renewals.
-                        threading.Thread(target=chore, name="statewell-renewal", daemon=True).start()
+                chores = [chore for chore, due in self._due.items() if due <= now]
+                self._due.update(dict.fromkeys(chores, math.inf))
                 self._wakes_at = min([now + 60, *self._due.values()])
-                self._changed.wait(self._wakes_at - now)
+                if not chores:
+                    changed.wait(self._wakes_at - now)
+            for chore in chores:
+                # On a thread of its own, so that one silent server delays no other's renewals.
+                threading.Thread(target=chore, name="statewell-renewal", daemon=True).start()
 
 
 KEEPER = Keeper()

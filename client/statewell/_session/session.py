@@ -64,6 +64,14 @@ class Session:
                 fence._heed(error)
             raise
 
+    async def pages(self, request: Any, namespace: str | None) -> list[Any]:
+        """The responses to a request that has a page token, from the first to the last."""
+        pages = [await self.send(request, namespace)]
+        while pages[-1].next_page_token:
+            request.page_token = pages[-1].next_page_token
+            pages.append(await self.send(request, namespace))
+        return pages
+
     async def run(self, call: Prepared[T]) -> T:
         return call.result(await self.send(call.request, call.namespace, call.fence))
 

@@ -20,7 +20,7 @@ class Forkable(Protocol):
     def after_fork(self, *, in_child: bool) -> None: ...
 
 
-_lock = threading.Lock()
+_lock = threading.RLock()  # Greenlets share a thread, so a plain lock from before their time would hang them all.
 _connections: weakref.WeakSet[Forkable] = weakref.WeakSet()
 _paused: list[Forkable] = []
 
@@ -55,7 +55,7 @@ def _after_fork(*, in_child: bool) -> None:
 def _disconnect_all() -> None:
     # A thread that is still inside gRPC can crash an interpreter that is shutting down.
     with _lock:
-        for connection in _connections:
+        for connection in list(_connections):
             connection.disconnect()
 
 

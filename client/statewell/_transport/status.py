@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
+from collections.abc import Iterator
+
 import grpc
 
 from statewell import errors
@@ -15,6 +18,14 @@ _BY_CODE: dict[grpc.StatusCode, type[errors.StatewellError]] = {
     grpc.StatusCode.PERMISSION_DENIED: errors.PermissionDenied,
     grpc.StatusCode.RESOURCE_EXHAUSTED: errors.Overloaded,
 }
+
+
+@contextlib.contextmanager
+def translated(address: str) -> Iterator[None]:
+    try:
+        yield
+    except grpc.RpcError as failure:
+        raise error_of(failure, address) from None
 
 
 def error_of(failure: grpc.RpcError, address: str) -> errors.StatewellError:

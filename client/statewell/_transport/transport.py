@@ -1,4 +1,4 @@
-"""The seam between the client and gRPC: a request goes in, and its response or an error comes out."""
+"""The seam between the client and its servers: a request goes in, and its response or an error comes out."""
 
 from __future__ import annotations
 
@@ -8,23 +8,23 @@ import random
 import re
 import socket
 import time
+import weakref
 from collections.abc import Sequence
 from typing import Any
 
-import grpc
-
 from statewell._contract.limits import RESEND_SECONDS, check_message_size
-from statewell._contract.wire import ACTION_FIELDS, CLIENT_HEADER, ENVELOPE_BYTES, REPLAYABLE, TOKEN_HEADER
-from statewell._transport.endpoint import BULK_BYTES, Endpoint
-from statewell._transport.pipeline import NOT_STREAMED, InFlight
+from statewell._contract.wire import CLIENT_HEADER, ENVELOPE_BYTES, REPLAYABLE, TOKEN_HEADER
+from statewell._transport.endpoint import Endpoint
+from statewell._transport.local import LocalEndpoint
+from statewell._transport.remote import RemoteEndpoint
 from statewell._transport.retries import Retries, request_ids
 from statewell._transport.runtimes import Runtime
-from statewell._transport.status import error_of
 from statewell._transport.tls import TLS, credentials
 from statewell.errors import InvalidArgument, Overloaded, StatewellError, Unavailable, from_proto, quoted
 from statewell.v1 import state_pb2 as pb
 
 DEFAULT_PORT = 7411
+_BULK_BYTES = 128 * 1024
 _ADDRESS = re.compile(r"(\[[0-9a-fA-F:.]+\]|[\w.-]+)(?::([0-9]{1,5}))?", re.ASCII)
 
 
@@ -39,15 +39,21 @@ class Transport:
     def __init__(
         self, address: str | Sequence[str], *, token: str | None, tls: TLS | bool | None, stream: bool
     ) -> None:
-        headers: tuple[tuple[str, str], ...] = ((CLIENT_HEADER, process_name()),)
-        if token := (token or "").strip():
-            if not (token.isascii() and token.isprintable()):
-                raise InvalidArgument("the token has characters that no token has; copy it again")
-            headers += ((TOKEN_HEADER, f"Bearer {token}"),)
-        secure = credentials(tls)
-        self._endpoints = [Endpoint(target, secure, headers) for target in _targets(address)]
+        self.address: str | list[str] | None
+        """By which another process reaches the same state. None if none can."""
+        self._endpoints: Sequence[Endpoint]
+        parts = [address] if isinstance(address, str) else [str(part) for part in address]
+        if any("://" in part for part in parts):
+            if len(parts) > 1:
+                raise InvalidArgument("a store's URL cannot be one of several addresses; give it alone")
+            local = LocalEndpoint(parts[0].strip(), process_name)
+            weakref.finalize(self, local.abandon).atexit = False
+            self._endpoints, self.address = [local], local.url
+        else:
+            self.address = targets = _targets(address)
+            headers, secure = _headers(token), credentials(tls)
+            self._endpoints = [RemoteEndpoint(target, secure, headers, stream=stream) for target in targets]
         self._turns = itertools.count(random.randrange(len(self._endpoints)))
-        self._streamed = ACTION_FIELDS if stream else {}
 
     async def call(self, runtime: Runtime, request: Any, timeout: float) -> Any:
         writes = _identify(request)
@@ -59,9 +65,9 @@ class Transport:
         while True:
             endpoint = self.endpoint()
             # A connection that broke with the call under way may have been held up by a large answer.
-            bulk = size > BULK_BYTES or endpoint is broke
+            bulk = size > _BULK_BYTES or endpoint is broke
             try:
-                response = await self._attempt(runtime, endpoint, request, size, min(left, RESEND_SECONDS), bulk)
+                response = await endpoint.attempt(runtime, request, size, min(left, RESEND_SECONDS), bulk)
                 if retries and retries.in_doubt and type(response) is pb.BatchResponse:
                     _raise_overload(response)
             except StatewellError as error:
@@ -88,29 +94,14 @@ class Transport:
         for endpoint in self._endpoints:
             endpoint.close()
 
-    async def _attempt(
-        self, runtime: Runtime, endpoint: Endpoint, request: Any, size: int, timeout: float, bulk: bool
-    ) -> Any:
-        if not bulk and type(request) in self._streamed and (pipeline := endpoint.pipeline()):
-            signal = runtime.signal()
-            call = InFlight(request, size, timeout, signal.set)
-            pipeline.submit(call)
-            if not await signal.wait(timeout):
-                pipeline.time_out(call)
-            if isinstance(call.outcome, StatewellError):
-                raise call.outcome
-            if call.outcome is not NOT_STREAMED:
-                return call.outcome
 
-        signal, future = runtime.signal(), endpoint.start(request, timeout, bulk=bulk)
-        future.add_done_callback(lambda _: signal.set())
-        # gRPC keeps the deadline, but tells nobody if the channel is closed first.
-        if not await signal.wait(timeout + 1):
-            raise Unavailable(f"no answer from {endpoint.address}", outcome_unknown=True)
-        try:
-            return future.result()
-        except grpc.RpcError as failure:
-            raise error_of(failure, endpoint.address) from None
+def _headers(token: str | None) -> tuple[tuple[str, str], ...]:
+    headers: tuple[tuple[str, str], ...] = ((CLIENT_HEADER, process_name()),)
+    if token := (token or "").strip():
+        if not (token.isascii() and token.isprintable()):
+            raise InvalidArgument("the token has characters that no token has; copy it again")
+        headers += ((TOKEN_HEADER, f"Bearer {token}"),)
+    return headers
 
 
 def _raise_overload(response: pb.BatchResponse) -> None:

@@ -212,6 +212,168 @@ class BreakLeaseResponse(google.protobuf.message.Message):
 global___BreakLeaseResponse = BreakLeaseResponse
 
 @typing.final
+class ClaimStatus(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    KEY_FIELD_NUMBER: builtins.int
+    ID_FIELD_NUMBER: builtins.int
+    DONE_FIELD_NUMBER: builtins.int
+    RESULT_JSON_FIELD_NUMBER: builtins.int
+    HOLDER_FIELD_NUMBER: builtins.int
+    FINGERPRINT_FIELD_NUMBER: builtins.int
+    EXPIRES_AT_FIELD_NUMBER: builtins.int
+    key: builtins.str
+    id: builtins.str
+    """One of over 1,024 bytes is shown as its start and a digest, which GetClaim and ForgetClaim take too."""
+    done: builtins.bool
+    """Otherwise it is running."""
+    result_json: builtins.str
+    """Empty unless it is done."""
+    holder: builtins.str
+    """Empty unless it is running."""
+    fingerprint: builtins.str
+    @property
+    def expires_at(self) -> google.protobuf.timestamp_pb2.Timestamp:
+        """When the result is dropped, or the claim lapses unless it is renewed. Unset means never."""
+
+    def __init__(
+        self,
+        *,
+        key: builtins.str = ...,
+        id: builtins.str = ...,
+        done: builtins.bool = ...,
+        result_json: builtins.str = ...,
+        holder: builtins.str = ...,
+        fingerprint: builtins.str = ...,
+        expires_at: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["expires_at", b"expires_at"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["done", b"done", "expires_at", b"expires_at", "fingerprint", b"fingerprint", "holder", b"holder", "id", b"id", "key", b"key", "result_json", b"result_json"]) -> None: ...
+
+global___ClaimStatus = ClaimStatus
+
+@typing.final
+class ListClaimsRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    KEY_FIELD_NUMBER: builtins.int
+    NAMESPACE_FIELD_NUMBER: builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    key: builtins.str
+    """Empty means every key."""
+    namespace: builtins.str
+    page_token: builtins.str
+    def __init__(
+        self,
+        *,
+        key: builtins.str = ...,
+        namespace: builtins.str = ...,
+        page_token: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["key", b"key", "namespace", b"namespace", "page_token", b"page_token"]) -> None: ...
+
+global___ListClaimsRequest = ListClaimsRequest
+
+@typing.final
+class ListClaimsResponse(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    CLAIMS_FIELD_NUMBER: builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    next_page_token: builtins.str
+    @property
+    def claims(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ClaimStatus]: ...
+    def __init__(
+        self,
+        *,
+        claims: collections.abc.Iterable[global___ClaimStatus] | None = ...,
+        next_page_token: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["claims", b"claims", "next_page_token", b"next_page_token"]) -> None: ...
+
+global___ListClaimsResponse = ListClaimsResponse
+
+@typing.final
+class GetClaimRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    KEY_FIELD_NUMBER: builtins.int
+    NAMESPACE_FIELD_NUMBER: builtins.int
+    ID_FIELD_NUMBER: builtins.int
+    key: builtins.str
+    namespace: builtins.str
+    id: builtins.str
+    def __init__(
+        self,
+        *,
+        key: builtins.str = ...,
+        namespace: builtins.str = ...,
+        id: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["id", b"id", "key", b"key", "namespace", b"namespace"]) -> None: ...
+
+global___GetClaimRequest = GetClaimRequest
+
+@typing.final
+class GetClaimResponse(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    CLAIM_FIELD_NUMBER: builtins.int
+    @property
+    def claim(self) -> global___ClaimStatus:
+        """Unset if the id is neither done nor running."""
+
+    def __init__(
+        self,
+        *,
+        claim: global___ClaimStatus | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["claim", b"claim"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["claim", b"claim"]) -> None: ...
+
+global___GetClaimResponse = GetClaimResponse
+
+@typing.final
+class ForgetClaimRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    KEY_FIELD_NUMBER: builtins.int
+    NAMESPACE_FIELD_NUMBER: builtins.int
+    ID_FIELD_NUMBER: builtins.int
+    REQUEST_ID_FIELD_NUMBER: builtins.int
+    key: builtins.str
+    namespace: builtins.str
+    id: builtins.str
+    request_id: builtins.str
+    def __init__(
+        self,
+        *,
+        key: builtins.str = ...,
+        namespace: builtins.str = ...,
+        id: builtins.str = ...,
+        request_id: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["id", b"id", "key", b"key", "namespace", b"namespace", "request_id", b"request_id"]) -> None: ...
+
+global___ForgetClaimRequest = ForgetClaimRequest
+
+@typing.final
+class ForgetClaimResponse(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    FORGOTTEN_FIELD_NUMBER: builtins.int
+    forgotten: builtins.bool
+    """False if there was nothing to forget."""
+    def __init__(
+        self,
+        *,
+        forgotten: builtins.bool = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["forgotten", b"forgotten"]) -> None: ...
+
+global___ForgetClaimResponse = ForgetClaimResponse
+
+@typing.final
 class RewindRequest(google.protobuf.message.Message):
     """The key keeps its expiry, and its kind if the new value is of that kind."""
 

@@ -6,7 +6,8 @@ from statewell.v1 import admin_pb2 as statewell_dot_v1_dot_admin__pb2
 
 
 class AdminServiceStub(object):
-    """Inspection, repair and transfer, for operators. The lists need the role "read", and the rest "admin".
+    """Inspection, repair and transfer, for operators. The lists and GetClaim need the role "read", and the rest
+    "admin".
 
     Fields mean what they do in StateService. Long work is done in bounded steps: send a response's
     next_page_token back as page_token until it is empty. A page may be empty and still not be the last.
@@ -32,6 +33,21 @@ class AdminServiceStub(object):
                 '/statewell.v1.AdminService/BreakLease',
                 request_serializer=statewell_dot_v1_dot_admin__pb2.BreakLeaseRequest.SerializeToString,
                 response_deserializer=statewell_dot_v1_dot_admin__pb2.BreakLeaseResponse.FromString,
+                )
+        self.ListClaims = channel.unary_unary(
+                '/statewell.v1.AdminService/ListClaims',
+                request_serializer=statewell_dot_v1_dot_admin__pb2.ListClaimsRequest.SerializeToString,
+                response_deserializer=statewell_dot_v1_dot_admin__pb2.ListClaimsResponse.FromString,
+                )
+        self.GetClaim = channel.unary_unary(
+                '/statewell.v1.AdminService/GetClaim',
+                request_serializer=statewell_dot_v1_dot_admin__pb2.GetClaimRequest.SerializeToString,
+                response_deserializer=statewell_dot_v1_dot_admin__pb2.GetClaimResponse.FromString,
+                )
+        self.ForgetClaim = channel.unary_unary(
+                '/statewell.v1.AdminService/ForgetClaim',
+                request_serializer=statewell_dot_v1_dot_admin__pb2.ForgetClaimRequest.SerializeToString,
+                response_deserializer=statewell_dot_v1_dot_admin__pb2.ForgetClaimResponse.FromString,
                 )
         self.Rewind = channel.unary_unary(
                 '/statewell.v1.AdminService/Rewind',
@@ -61,7 +77,8 @@ class AdminServiceStub(object):
 
 
 class AdminServiceServicer(object):
-    """Inspection, repair and transfer, for operators. The lists need the role "read", and the rest "admin".
+    """Inspection, repair and transfer, for operators. The lists and GetClaim need the role "read", and the rest
+    "admin".
 
     Fields mean what they do in StateService. Long work is done in bounded steps: send a response's
     next_page_token back as page_token until it is empty. A page may be empty and still not be the last.
@@ -83,6 +100,27 @@ class AdminServiceServicer(object):
 
     def BreakLease(self, request, context):
         """Takes a lease from its holder, whose fenced writes then fail with LEASE_LOST.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListClaims(self, request, context):
+        """Reads a page of idempotency keys, done or running. Those of one key come in byte order of their ids.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetClaim(self, request, context):
+        """Reads one idempotency key.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ForgetClaim(self, request, context):
+        """Forgets that an id is done, so that its next delivery runs. Fails with IN_PROGRESS while it is running.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -142,6 +180,21 @@ def add_AdminServiceServicer_to_server(servicer, server):
                     request_deserializer=statewell_dot_v1_dot_admin__pb2.BreakLeaseRequest.FromString,
                     response_serializer=statewell_dot_v1_dot_admin__pb2.BreakLeaseResponse.SerializeToString,
             ),
+            'ListClaims': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListClaims,
+                    request_deserializer=statewell_dot_v1_dot_admin__pb2.ListClaimsRequest.FromString,
+                    response_serializer=statewell_dot_v1_dot_admin__pb2.ListClaimsResponse.SerializeToString,
+            ),
+            'GetClaim': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetClaim,
+                    request_deserializer=statewell_dot_v1_dot_admin__pb2.GetClaimRequest.FromString,
+                    response_serializer=statewell_dot_v1_dot_admin__pb2.GetClaimResponse.SerializeToString,
+            ),
+            'ForgetClaim': grpc.unary_unary_rpc_method_handler(
+                    servicer.ForgetClaim,
+                    request_deserializer=statewell_dot_v1_dot_admin__pb2.ForgetClaimRequest.FromString,
+                    response_serializer=statewell_dot_v1_dot_admin__pb2.ForgetClaimResponse.SerializeToString,
+            ),
             'Rewind': grpc.unary_unary_rpc_method_handler(
                     servicer.Rewind,
                     request_deserializer=statewell_dot_v1_dot_admin__pb2.RewindRequest.FromString,
@@ -175,7 +228,8 @@ def add_AdminServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class AdminService(object):
-    """Inspection, repair and transfer, for operators. The lists need the role "read", and the rest "admin".
+    """Inspection, repair and transfer, for operators. The lists and GetClaim need the role "read", and the rest
+    "admin".
 
     Fields mean what they do in StateService. Long work is done in bounded steps: send a response's
     next_page_token back as page_token until it is empty. A page may be empty and still not be the last.
@@ -229,6 +283,57 @@ class AdminService(object):
         return grpc.experimental.unary_unary(request, target, '/statewell.v1.AdminService/BreakLease',
             statewell_dot_v1_dot_admin__pb2.BreakLeaseRequest.SerializeToString,
             statewell_dot_v1_dot_admin__pb2.BreakLeaseResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def ListClaims(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/statewell.v1.AdminService/ListClaims',
+            statewell_dot_v1_dot_admin__pb2.ListClaimsRequest.SerializeToString,
+            statewell_dot_v1_dot_admin__pb2.ListClaimsResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def GetClaim(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/statewell.v1.AdminService/GetClaim',
+            statewell_dot_v1_dot_admin__pb2.GetClaimRequest.SerializeToString,
+            statewell_dot_v1_dot_admin__pb2.GetClaimResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def ForgetClaim(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/statewell.v1.AdminService/ForgetClaim',
+            statewell_dot_v1_dot_admin__pb2.ForgetClaimRequest.SerializeToString,
+            statewell_dot_v1_dot_admin__pb2.ForgetClaimResponse.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
 

@@ -18,7 +18,8 @@ class _ServicerContext(grpc.ServicerContext, grpc.aio.ServicerContext):  # type:
     ...
 
 class AdminServiceStub:
-    """Inspection, repair and transfer, for operators. The lists need the role "read", and the rest "admin".
+    """Inspection, repair and transfer, for operators. The lists and GetClaim need the role "read", and the rest
+    "admin".
 
     Fields mean what they do in StateService. Long work is done in bounded steps: send a response's
     next_page_token back as page_token until it is empty. A page may be empty and still not be the last.
@@ -42,6 +43,24 @@ class AdminServiceStub:
         statewell.v1.admin_pb2.BreakLeaseResponse,
     ]
     """Takes a lease from its holder, whose fenced writes then fail with LEASE_LOST."""
+
+    ListClaims: grpc.UnaryUnaryMultiCallable[
+        statewell.v1.admin_pb2.ListClaimsRequest,
+        statewell.v1.admin_pb2.ListClaimsResponse,
+    ]
+    """Reads a page of idempotency keys, done or running. Those of one key come in byte order of their ids."""
+
+    GetClaim: grpc.UnaryUnaryMultiCallable[
+        statewell.v1.admin_pb2.GetClaimRequest,
+        statewell.v1.admin_pb2.GetClaimResponse,
+    ]
+    """Reads one idempotency key."""
+
+    ForgetClaim: grpc.UnaryUnaryMultiCallable[
+        statewell.v1.admin_pb2.ForgetClaimRequest,
+        statewell.v1.admin_pb2.ForgetClaimResponse,
+    ]
+    """Forgets that an id is done, so that its next delivery runs. Fails with IN_PROGRESS while it is running."""
 
     Rewind: grpc.UnaryUnaryMultiCallable[
         statewell.v1.admin_pb2.RewindRequest,
@@ -76,7 +95,8 @@ class AdminServiceStub:
     """
 
 class AdminServiceAsyncStub:
-    """Inspection, repair and transfer, for operators. The lists need the role "read", and the rest "admin".
+    """Inspection, repair and transfer, for operators. The lists and GetClaim need the role "read", and the rest
+    "admin".
 
     Fields mean what they do in StateService. Long work is done in bounded steps: send a response's
     next_page_token back as page_token until it is empty. A page may be empty and still not be the last.
@@ -99,6 +119,24 @@ class AdminServiceAsyncStub:
         statewell.v1.admin_pb2.BreakLeaseResponse,
     ]
     """Takes a lease from its holder, whose fenced writes then fail with LEASE_LOST."""
+
+    ListClaims: grpc.aio.UnaryUnaryMultiCallable[
+        statewell.v1.admin_pb2.ListClaimsRequest,
+        statewell.v1.admin_pb2.ListClaimsResponse,
+    ]
+    """Reads a page of idempotency keys, done or running. Those of one key come in byte order of their ids."""
+
+    GetClaim: grpc.aio.UnaryUnaryMultiCallable[
+        statewell.v1.admin_pb2.GetClaimRequest,
+        statewell.v1.admin_pb2.GetClaimResponse,
+    ]
+    """Reads one idempotency key."""
+
+    ForgetClaim: grpc.aio.UnaryUnaryMultiCallable[
+        statewell.v1.admin_pb2.ForgetClaimRequest,
+        statewell.v1.admin_pb2.ForgetClaimResponse,
+    ]
+    """Forgets that an id is done, so that its next delivery runs. Fails with IN_PROGRESS while it is running."""
 
     Rewind: grpc.aio.UnaryUnaryMultiCallable[
         statewell.v1.admin_pb2.RewindRequest,
@@ -133,7 +171,8 @@ class AdminServiceAsyncStub:
     """
 
 class AdminServiceServicer(metaclass=abc.ABCMeta):
-    """Inspection, repair and transfer, for operators. The lists need the role "read", and the rest "admin".
+    """Inspection, repair and transfer, for operators. The lists and GetClaim need the role "read", and the rest
+    "admin".
 
     Fields mean what they do in StateService. Long work is done in bounded steps: send a response's
     next_page_token back as page_token until it is empty. A page may be empty and still not be the last.
@@ -162,6 +201,30 @@ class AdminServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[statewell.v1.admin_pb2.BreakLeaseResponse, collections.abc.Awaitable[statewell.v1.admin_pb2.BreakLeaseResponse]]:
         """Takes a lease from its holder, whose fenced writes then fail with LEASE_LOST."""
+
+    @abc.abstractmethod
+    def ListClaims(
+        self,
+        request: statewell.v1.admin_pb2.ListClaimsRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[statewell.v1.admin_pb2.ListClaimsResponse, collections.abc.Awaitable[statewell.v1.admin_pb2.ListClaimsResponse]]:
+        """Reads a page of idempotency keys, done or running. Those of one key come in byte order of their ids."""
+
+    @abc.abstractmethod
+    def GetClaim(
+        self,
+        request: statewell.v1.admin_pb2.GetClaimRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[statewell.v1.admin_pb2.GetClaimResponse, collections.abc.Awaitable[statewell.v1.admin_pb2.GetClaimResponse]]:
+        """Reads one idempotency key."""
+
+    @abc.abstractmethod
+    def ForgetClaim(
+        self,
+        request: statewell.v1.admin_pb2.ForgetClaimRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[statewell.v1.admin_pb2.ForgetClaimResponse, collections.abc.Awaitable[statewell.v1.admin_pb2.ForgetClaimResponse]]:
+        """Forgets that an id is done, so that its next delivery runs. Fails with IN_PROGRESS while it is running."""
 
     @abc.abstractmethod
     def Rewind(

@@ -15,6 +15,7 @@ _MODULES = {
     "changes": ["watch", "history"],
     "run": ["run"],
     "sync": ["sync"],
+    "claim": ["claim"],
     "repair": ["rewind", "lease", "namespaces", "purge", "bump-versions"],
     "transfer": ["export", "import"],
     "token": ["token"],

@@ -26,7 +26,7 @@ def _option(*names: str, **settings: Any) -> Callable[[Command], Command]:
 
 
 _CONNECTION_OPTIONS = [
-    _option("--address", "-a", metavar="HOST:PORT", help="The server, or several between commas."),
+    _option("--address", "-a", metavar="HOST:PORT|URL", help="The server, or several between commas, or a store."),
     _option("--namespace", "-n", metavar="NAME", help="The namespace."),
     _option("--token", metavar="TOKEN", help="Prefer the variable: other users can see flags."),
     _option("--timeout", metavar="DURATION", default="3s", show_default=True, help="How long to try each call."),

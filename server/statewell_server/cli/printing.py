@@ -70,6 +70,11 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], *, fo
     console.print(table)
 
 
+def print_fields(**fields: Any) -> None:
+    """One thing, with a line for each field that it has."""
+    _print_blocks([name.replace("_", " ") for name in fields], [[_cell(value) for value in fields.values()]])
+
+
 def _print_blocks(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     indent = max(map(len, headings)) + 2
     for number, row in enumerate(rows):
@@ -87,6 +92,8 @@ def _is_terminal() -> bool:
 def _cell(value: object) -> str:
     if value is None or value == "":
         return _BLANK
+    if isinstance(value, json_text.Raw):
+        return one_line(value.text)
     return instant(value) if isinstance(value, datetime) else printable(str(value))
 
 

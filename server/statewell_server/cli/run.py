@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 from typing import Any
 
 import click
@@ -20,7 +19,7 @@ _VAR_USAGE = "write each variable as --var NAME=VALUE"
 @click.command(context_settings={"allow_extra_args": True})
 @click.argument("file", type=click.Path())
 @click.option("--var", "assignments", metavar="NAME=VALUE", multiple=True, help="For secrets, set STATEWELL_VAR_NAME.")
-@click.option("--store", metavar="URL", help="Open this store for the run, and use no server.")
+@click.option("--store", metavar="URL", help="The same as --address URL.")
 @with_client_options
 def run(options: dict[str, Any], file: str, assignments: tuple[str, ...], store: str | None) -> None:
     """Run an action file, and print each action's output as JSON.
@@ -34,18 +33,14 @@ def run(options: dict[str, Any], file: str, assignments: tuple[str, ...], store:
         raise click.UsageError(_VAR_USAGE)
     if store is not None and _was_typed("address"):
         raise click.UsageError("give --store or --address, not both")
-    if store == "":
-        raise click.UsageError("--store is empty; give a URL such as sqlite:///state.db")
+    if store is not None and "://" not in store:
+        raise click.UsageError("--store needs a URL, such as sqlite:///state.db")
 
     variables = dict(assignment.split("=", 1) for assignment in assignments)
     plan = _plan.load(file, variables, options["namespace"] if _was_typed("namespace") else None)
-    with contextlib.ExitStack() as stack:
-        if store is not None:
-            from statewell_server import embedded  # Slow to import, and most runs have a server.
-
-            app = stack.enter_context(embedded.running(store=store))
-            options |= {"address": str(app.rpc.address), "token": "", "tls": False}
-        outputs = _runner.execute(plan, stack.enter_context(statewell.Client(**options)))
+    options["address"] = store or options["address"]
+    with statewell.Client(**options) as client:
+        outputs = _runner.execute(plan, client)
     click.echo(one_line(_runner.report(plan, outputs)))
 
 

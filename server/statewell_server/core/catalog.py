@@ -7,6 +7,7 @@ from typing import Any
 
 from statewell._contract.wire import FENCEABLE
 from statewell.v1 import adapter_state_pb2, admin_pb2, pollers_pb2, state_pb2
+from statewell_server.core.admin import claims as claim_upkeep
 from statewell_server.core.admin import exports, imports, repair
 from statewell_server.core.layout.lease_rows import Fence, Fenced
 from statewell_server.core.operation import Operation
@@ -74,6 +75,9 @@ RULES: dict[type[Any], Callable[[Any], Operation]] = {
     admin_pb2.ImportRequest: imports.Import,
     admin_pb2.ListLeasesRequest: repair.ListLeases,
     admin_pb2.BreakLeaseRequest: repair.BreakLease,
+    admin_pb2.ListClaimsRequest: claim_upkeep.ListClaims,
+    admin_pb2.GetClaimRequest: claim_upkeep.GetClaim,
+    admin_pb2.ForgetClaimRequest: claim_upkeep.ForgetClaim,
     admin_pb2.RewindRequest: repair.Rewind,
     admin_pb2.PurgeRequest: repair.Purge,
 }

@@ -26,6 +26,7 @@ POLL = "p"
 POLLER = "q"
 REPLAY = "r"
 SET = "s"
+RETENTION = "t"  # One row, in ORIGIN.
 RUNS = "u"
 VALUE = "v"
 LOG = "w"

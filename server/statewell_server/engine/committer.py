@@ -46,7 +46,7 @@ class Committer:
     ) -> None:
         self._queues = queues
         self._store = store
-        self._retention = retention
+        self.retention = retention
         self._metrics = metrics
         self._clock = clock
         self._on_change = on_change
@@ -155,7 +155,7 @@ class Committer:
             snapshot = snapshots[lane.namespace]
             snapshot.now = self._clock(snapshot.now)
             read = partial(_read_more, store, lane.namespace, snapshot.revision)
-            draft = Draft(lane.namespace, wanted[lane.namespace], snapshot, self._retention, read, allowance)
+            draft = Draft(lane.namespace, wanted[lane.namespace], snapshot, self.retention, read, allowance)
             try:
                 applied[lane] = apply_round(draft, requests[lane], origin)
             except RoundAbandoned as abandoned:

@@ -76,6 +76,9 @@ class Engine:
             for thread in threads:
                 thread.join(max(deadline - time.monotonic(), 0))
 
+    def retain(self, retention: Retention) -> None:
+        self._committer.retention = retention
+
     def admit(self, message: Any, caller: Caller) -> Request:
         """Raises the error of a request that is invalid or not allowed."""
         try:

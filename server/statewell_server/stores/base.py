@@ -61,8 +61,11 @@ class Store(Rounds, Protocol):
     description: str
     """For logs: where the store is, without credentials."""
 
-    def open(self) -> None:
-        """Connects and migrates. May be called again after a StoreError. Raises StoreMisconfigured too."""
+    def open(self, *, upgrade: bool = True) -> None:
+        """Connects, and creates an empty store or migrates an older one. Raises StoreMisconfigured too.
+
+        Without `upgrade`, an older one is refused. It may be called again after a StoreError.
+        """
 
     def locked(self, namespace: str) -> AbstractContextManager[Rounds]:
         """A round during which other replicas cannot commit to `namespace`, if the store has such a lock.
@@ -90,7 +93,13 @@ class Store(Rounds, Protocol):
     def close(self) -> None: ...
 
 
-def refuse_newer_format(found: int, known: int) -> None:
+def check_format(found: int, known: int, upgrade: bool) -> None:
+    """0 is the format of an empty store."""
+    if 0 < found < known and not upgrade:
+        raise StoreMisconfigured(
+            f"the store has format {found}, and raising it to {known} would lock out the servers that use it; "
+            "upgrade those first, or if there are none, run `statewell serve --store URL` once"
+        )
     if found > known:
         raise StoreMisconfigured(
             f"the store has format {found}, but this release knows only up to {known}; upgrade Statewell"

@@ -2,23 +2,20 @@
 
 from __future__ import annotations
 
-from datetime import UTC, datetime
+from datetime import UTC
 from typing import Any
 
 from statewell._contract import cursors, ids, json_text
 from statewell._contract.durations import Duration
 from statewell._contract.ids import Id
 from statewell._contract.limits import MAX_NAMESPACE_BYTES, check_name
+from statewell._contract.wire import time_of
 from statewell._operations.pollers.calls import distance
 from statewell._session.session import Session
 from statewell.errors import InvalidArgument
 from statewell.results import Deleted, FailedItem, PollerRun, PollerStatus, Updated
 from statewell.v1 import admin_pb2
 from statewell.v1 import pollers_pb2 as pb
-
-
-def _time(message: Any, field: str) -> datetime | None:
-    return getattr(message, field).ToDatetime(UTC) if message.HasField(field) else None
 
 
 def _run(run: Any) -> PollerRun:
@@ -43,21 +40,13 @@ def _status(poller: Any) -> PollerStatus:
         status=poller.status,
         cursor=json_text.decode(poller.cursor_json or "null"),
         last_error=poller.last_error or None,
-        failing_since=_time(poller, "failing_since"),
-        last_success=_time(poller, "last_success"),
+        failing_since=time_of(poller, "failing_since"),
+        last_success=time_of(poller, "last_success"),
         holder=poller.holder or None,
-        held_since=_time(poller, "held_since"),
+        held_since=time_of(poller, "held_since"),
         parked=poller.parked,
         runs=[_run(run) for run in poller.runs],
     )
-
-
-async def _pages(session: Session, request: Any, namespace: str | None) -> list[Any]:
-    pages = [await session.send(request, namespace)]
-    while pages[-1].next_page_token:
-        request.page_token = pages[-1].next_page_token
-        pages.append(await session.send(request, namespace))
-    return pages
 
 
 async def statuses(session: Session, namespace: str | None = None, status: str | None = None) -> list[PollerStatus]:
@@ -65,7 +54,7 @@ async def statuses(session: Session, namespace: str | None = None, status: str |
     request = pb.ListPollersRequest(status=check_name("status", status) if status else "")
     if namespace and any(wildcard in check_name("namespace", namespace, MAX_NAMESPACE_BYTES) for wildcard in "*?["):
         request.namespaces, namespace = namespace, None
-    return [_status(poller) for page in await _pages(session, request, namespace) for poller in page.pollers]
+    return [_status(poller) for page in await session.pages(request, namespace) for poller in page.pollers]
 
 
 async def get(session: Session, name: str, *, namespace: str | None = None) -> PollerStatus:
@@ -119,7 +108,7 @@ async def rewind(
 
 async def failed(session: Session, name: str, *, namespace: str | None = None) -> list[FailedItem]:
     """The failed items as plain JSON, in the order in which they first failed."""
-    pages = await _pages(session, pb.ListFailedRequest(name=check_name("name", name)), namespace)
+    pages = await session.pages(pb.ListFailedRequest(name=check_name("name", name)), namespace)
     return [
         FailedItem(
             ids.decode(each.id_json),

@@ -6,6 +6,8 @@ done, the version is DONE and the value is the result. Its meta is the fingerpri
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from msgspec.structs import replace
 
 from statewell._contract import json_text
@@ -21,19 +23,24 @@ from statewell_server.core.rows import Row
 DONE = 0
 
 
-class _OnClaim(Operation):
-    def __init__(self, key: str, id_: str) -> None:
-        self.name = names.pair(
-            names.CLAIM, check_name("key", key), names.shortened(check_name("id", id_, MAX_ID_BYTES))
-        )
+class OnClaim(Operation):
+    def __init__(self, key: str, id_: str, shortened: Callable[[str], str] = names.shortened) -> None:
+        self.name = names.pair(names.CLAIM, check_name("key", key), shortened(check_name("id", id_, MAX_ID_BYTES)))
         self.names = [self.name]
 
     def __str__(self) -> str:
         key, id_ = names.unpair(self.name)
         return f"id {quoted(id_)} of {quoted(key)}"
 
+    def in_progress(self, draft: Draft, claim: Row, cure: str) -> InProgress:
+        return InProgress(
+            f"{self} is being run by {quoted(claim.value)}; {cure}",
+            holder=claim.value,
+            seconds_left=(claim.expires_at - draft.now) / 10**6,
+        )
 
-class _AsOwner(_OnClaim):
+
+class _AsOwner(OnClaim):
     brief = True
 
     def __init__(self, request: pb.StateRenewClaim | pb.StateComplete | pb.StateRelease) -> None:
@@ -50,7 +57,7 @@ class _AsOwner(_OnClaim):
         raise LeaseLost(f"the claim on {self} has lapsed, so another caller may run it; use a longer hold")
 
 
-class Claim(_OnClaim):
+class Claim(OnClaim):
     def __init__(self, request: pb.StateClaim) -> None:
         super().__init__(request.key, request.id)
         self.hold = lease_rows.hold_of(request.hold, "hold")
@@ -66,11 +73,7 @@ class Claim(_OnClaim):
             raise FingerprintMismatch(f"{self} was first used with another fingerprint; give each payload its own id")
         if claim.version == DONE:
             return pb.ClaimResponse(result_json=claim.value)
-        raise InProgress(
-            f"{self} is being run by {quoted(claim.value)}; wait, or have it delivered again later",
-            holder=claim.value,
-            seconds_left=(claim.expires_at - draft.now) / 10**6,
-        )
+        raise self.in_progress(draft, claim, "wait, or have it delivered again later")
 
 
 class RenewClaim(_AsOwner):

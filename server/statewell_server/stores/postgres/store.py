@@ -46,11 +46,11 @@ class PostgresStore:
         self._must_set_isolation = False
         self.description = self._dialer.description
 
-    def open(self) -> None:
+    def open(self, *, upgrade: bool = True) -> None:
         with contextlib.ExitStack() as parts:
             parts.enter_context(Periodic("watchdog", PATROL_SECONDS, self._watchdog.patrol))
             try:
-                self._prepare()
+                self._prepare(upgrade)
             except psycopg.Error as error:
                 cause = cause_of(error)
                 if not isinstance(error, psycopg.OperationalError) or any(sign in cause for sign in _HOPELESS):
@@ -102,13 +102,13 @@ class PostgresStore:
     def close(self) -> None:
         self._parts.close()
 
-    def _prepare(self) -> None:
+    def _prepare(self, upgrade: bool) -> None:
         with (
             contextlib.closing(self._dialer.connect()) as connection,
             self._watchdog.watching(connection, math.inf),
             connection.transaction(),
         ):
-            _migrate(connection)
+            _migrate(connection, upgrade)
             [(isolation,)] = connection.execute(SQL["default_isolation"]).fetchall()
         self._must_set_isolation = isolation != "read committed"
         if self._must_set_isolation:
@@ -136,7 +136,7 @@ class PostgresStore:
             return attempt()
 
 
-def _migrate(connection: Connection) -> None:
+def _migrate(connection: Connection, upgrade: bool) -> None:
     connection.execute(SQL["lock_schema"])
     [(encoding, version, has_schema, has_format)] = connection.execute(SQL["inspect"]).fetchall()
     if encoding != "UTF8":
@@ -149,7 +149,7 @@ def _migrate(connection: Connection) -> None:
         connection.execute(SQL["create_format"])
     [(found,)] = connection.execute(SQL["format"]).fetchall()
     scripts = base.migrations(__package__)
-    base.refuse_newer_format(found, len(scripts))
+    base.check_format(found, len(scripts), upgrade)
     for number, script in enumerate(scripts[found:], found + 1):
         connection.execute(script)
         connection.execute(SQL["record_format"], (number,))

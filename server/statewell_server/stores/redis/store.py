@@ -34,15 +34,16 @@ class RedisStore:
         self._registry = Registry(self._router, self._keys)
         self._rounds = RedisRounds(self._router, self._keys, self._registry)
 
-    def open(self) -> None:
+    def open(self, *, upgrade: bool = True) -> None:
         try:
             self._router.open()
-            found = self._router.run_one(_RAISE_FORMAT(self._keys.format, format=FORMAT)) or str(FORMAT)
+            raising = _RAISE_FORMAT(self._keys.format, format=FORMAT, upgrade=upgrade)
+            found = self._router.run_one(raising) or str(FORMAT)
         except UnfitServer as error:
             raise StoreMisconfigured(str(error)) from None
         if not found.isdecimal():
             raise StoreMisconfigured(f"{self._keys.format} is another program's key; choose another ?prefix=")
-        base.refuse_newer_format(int(found), FORMAT)
+        base.check_format(int(found), FORMAT, upgrade)
 
     def read(self, wanted: Mapping[str, Wanted]) -> dict[str, Snapshot]:
         return self._rounds.read(wanted)

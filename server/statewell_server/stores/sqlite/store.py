@@ -26,10 +26,11 @@ def path_of(location: str) -> Path:
 class SqliteStore:
     def __init__(self, path: Path | None) -> None:
         self.description = f"SQLite at {path}" if path else "SQLite in memory"
+        self.url = f"sqlite:///{path}" if path else None
         self._path = path
         self._open: Connections | None = None
 
-    def open(self) -> None:
+    def open(self, *, upgrade: bool = True) -> None:
         try:
             if self._path:
                 self._path.parent.mkdir(parents=True, exist_ok=True)
@@ -39,7 +40,7 @@ class SqliteStore:
             with self._open.writer() as connection:
                 with connection:
                     connection.execute("BEGIN IMMEDIATE")
-                    self._migrate(connection)
+                    self._migrate(connection, upgrade)
                 connection.execute("PRAGMA journal_mode = WAL")
         except StoreError:
             self.close()
@@ -50,13 +51,13 @@ class SqliteStore:
                 raise StoreError(str(error)) from None
             raise StoreMisconfigured(f"cannot open {self.description}: {error}") from None
 
-    def _migrate(self, connection: sqlite3.Connection) -> None:
+    def _migrate(self, connection: sqlite3.Connection, upgrade: bool) -> None:
         (owner,) = connection.execute("PRAGMA application_id").fetchone()
         if owner != _APPLICATION_ID and connection.execute(SQL["tables"]).fetchone()[0]:
             raise StoreMisconfigured("it is another program's database; name a new file")
         (found,) = connection.execute("PRAGMA user_version").fetchone()
         scripts = base.migrations(__package__)
-        base.refuse_newer_format(found, len(scripts))
+        base.check_format(found, len(scripts), upgrade)
         for number, script in enumerate(scripts[found:], found + 1):
             for statement in script.split(";\n"):  # executescript would commit first.
                 connection.execute(statement)

@@ -15,6 +15,7 @@ import pytest
 import statewell
 from statewell import InvalidArgument, Polled, Resume, RetryLater
 from statewell.v1 import pollers_pb2
+from statewell_server.cli.admin import send
 from statewell_server.core.pollers import turn
 from statewell_server.stores.sqlite.store import SqliteStore
 from tests.support.mortal import Mortal
@@ -225,9 +226,7 @@ def test_list_goes_on_across_pages_of_namespaces_and_of_pollers(statewell_server
         (f"t-{number:03}", "p") for number in range(1, 205)
     ]
     for namespace, name in places:
-        state._session.transport.endpoint().start(
-            pollers_pb2.StartRequest(name=name, namespace=namespace, diff={}), 30
-        ).result()
+        send(state, pollers_pb2.StartRequest(name=name, diff={}), namespace)
     assert [(poller.namespace, poller.name) for poller in state.pollers.list("t-*")] == places
 
 
