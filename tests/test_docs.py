@@ -24,9 +24,11 @@ STAND_INS = {
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", *(f"docs/{name}.md" for name in ("operations", "testing", "polling", "cursors"))]
+    "page",
+    ["README.md", *(f"docs/{name}.md" for name in ("operations", "testing", "polling", "cursors", "installing"))],
 )
-def test_examples_run_as_shown(page, statewell_server, cli, monkeypatch):
+def test_examples_run_as_shown(page, statewell_server, cli, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("STATEWELL_ADDRESS", statewell_server.address)
     blocks = re.findall(r"```(python|console)\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
     assert blocks

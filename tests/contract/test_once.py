@@ -3,7 +3,7 @@ from threading import Event
 
 import pytest
 
-from statewell import InProgress, InvalidArgument, LeaseLost, Once
+from statewell import InProgress, InvalidArgument, LeaseLost, Once, ResultNotStored
 
 
 def never():
@@ -75,9 +75,12 @@ def test_stalled_owners_failure_does_not_release_its_successor(state, clock):
         assert state.once("events", "e", never, wait="30s") == Once(True, ran=False)
 
 
-def test_result_that_is_not_json_is_not_run_again(state):
-    with pytest.raises(InvalidArgument, match=r"recorded as done.*result\['tags'\] is of type set"):
-        state.once("events", "e", lambda: {"tags": {1}})
+@pytest.mark.parametrize(
+    ("result", "cause"), [(object(), "of type object"), ({"rate": float("nan")}, r"result\['rate'\]")]
+)
+def test_result_that_is_not_json_is_not_run_again(state, result, cause):
+    with pytest.raises(ResultNotStored, match=f"recorded as done.*{cause}"):
+        state.once("events", "e", lambda: result)
     assert state.once("events", "e", never) == Once(None, ran=False)
 
 

@@ -65,6 +65,35 @@ def test_install_from_git_runs_on_the_default_store(tmp_path):
     serves_its_own_client(prefix, ["statewell", "serve"], ["python", ROOT / "deploy/healthcheck.py"])
 
 
+SMALL = """
+import importlib.util, pkgutil, statewell
+for module in pkgutil.walk_packages(statewell.__path__, "statewell."):
+    if module.name != "statewell._meltano":
+        importlib.import_module(module.name)
+assert not any(map(importlib.util.find_spec, ["statewell_server", "psycopg", "uvicorn", "click"]))
+assert statewell.Client().poll("p", lambda since: [1], str, id=str, cursor=int, start=0).handled == 1
+try:
+    statewell.Client("sqlite:///state.db")
+except statewell.InvalidArgument as error:
+    print(error)
+"""
+
+
+def test_small_install_calls_a_server_and_names_the_full_one(tmp_path, statewell_server):
+    prefix = new_environment(tmp_path / "venv", f"git+{ROOT.as_uri()}#subdirectory=client")
+    variables = environment(STATEWELL_ADDRESS=statewell_server.address)
+    assert "pip uninstall statewell-client" in run(prefix / "bin/python", "-c", SMALL, cwd=prefix, env=variables)
+
+
+def test_both_installs_declare_the_same():
+    full, small = (
+        tomllib.loads((ROOT / folder / "pyproject.toml").read_text())["project"] for folder in ("", "client")
+    )
+    assert set(small["dependencies"]) < set(full["dependencies"])
+    assert small["entry-points"].items() < full["entry-points"].items()
+    assert (small["version"], small["requires-python"]) == (full["version"], full["requires-python"])
+
+
 def test_the_images_commands_install_start_and_check_a_server(tmp_path):
     """Without Docker: this machine's Python and user, the image's folders under `tmp_path`, and loopback."""
     text = re.sub(r"(?<![\w.])(/src|/opt|/data)\b", rf"{tmp_path}\1", (ROOT / "Dockerfile").read_text())

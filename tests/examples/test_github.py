@@ -93,7 +93,7 @@ def test_webhook_receiver_saves_each_event_once(tmp_path, variables):
         assert {status for status, _ in replies} <= {200, 409}
         assert deliver("d1") == (200, {"saved": "d1", "duplicate": True})
         refused = [deliver("d1", b"{}"), deliver(""), deliver("d2", b"a=1"), deliver("d2", secret="another")]
-        assert [status for status, _ in refused] == [400, 400, 400, 401]
+        assert [status for status, _ in refused] == [422, 400, 400, 401]
         assert deliver("d2")[0] == 200
     assert [json.loads(line) for line in file.read_text().splitlines()] == [
         {"delivery": delivery, "type": "issues", "payload": {"action": "opened"}} for delivery in ("d1", "d2")

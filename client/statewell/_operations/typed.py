@@ -83,7 +83,7 @@ def _foreign(value: Any) -> Any:
         return dict(value)
     if hasattr(value, "tolist"):  # numpy's
         return value.tolist()
-    raise TypeError(f"it holds a {type(value).__name__}; convert that")
+    raise TypeError(f"it holds a value of type {type(value).__name__}; convert that")
 
 
 def _model(kind: Any, value: Any) -> Any:

@@ -18,15 +18,14 @@ class Keeper:
         self.reset()
 
     def reset(self) -> None:
-        self._changed = threading.Condition()
+        self._changed = threading.Condition(threading.Lock())  # eventlet breaks one on an older RLock.
         self._due: dict[Chore, float] = {}
         self._wakes_at = math.inf
         self._running = False
 
     def add(self, chore: Chore, due: float) -> None:
         with self._changed:
-            self._due[chore] = due
-            self.postpone(chore, due)
+            self._schedule(chore, due)
             running, self._running = self._running, True
         if not running:
             threading.Thread(target=self._run, args=[self._changed], name="statewell-renewals", daemon=True).start()
@@ -35,9 +34,7 @@ class Keeper:
         """Has a chore run again, unless it has been removed."""
         with self._changed:
             if chore in self._due:
-                self._due[chore] = due
-                if due < self._wakes_at:
-                    self._changed.notify()
+                self._schedule(chore, due)
 
     def remove(self, chore: Chore) -> None:
         with self._changed:
@@ -45,6 +42,11 @@ class Keeper:
 
     def wake(self) -> None:
         with self._changed:
+            self._changed.notify()
+
+    def _schedule(self, chore: Chore, due: float) -> None:
+        self._due[chore] = due
+        if due < self._wakes_at:
             self._changed.notify()
 
     def _run(self, changed: threading.Condition) -> None:

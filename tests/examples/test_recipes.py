@@ -1,0 +1,57 @@
+"""The programs of docs/recipes.md, as they stand there. Meltano's is in test_meltano.py."""
+
+import re
+import sys
+
+import pytest
+import urllib3
+
+from tests.support.installs import run
+from tests.support.processes import ROOT, Process, environment, free_port, http_get, wait_until
+
+STAND_INS = {
+    "shop.py": 'def orders_since(since): return [{"id": 1, "updated_at": "2025-03-01T10:00:00Z"}]',
+    "warehouse.py": "upsert = print",
+    "payments.py": """
+import os
+def charge(order_id):
+    with open("charged", "a") as file:
+        print(order_id, file=file)
+    return {"receipt": os.urandom(8).hex()}
+""",
+}
+
+
+@pytest.fixture
+def folder(tmp_path, server, namespace):
+    """Options for a process that runs in a folder of all the recipes."""
+    recipes = dict(re.findall(r"```python\n# (\S+)\n(.*?)```", (ROOT / "docs/recipes.md").read_text(), re.DOTALL))
+    for name, text in (recipes | STAND_INS).items():
+        (tmp_path / name).write_text(text)
+    variables = environment(STATEWELL_ADDRESS=server.address, STATEWELL_NAMESPACE=namespace, HOME=str(tmp_path))
+    return {"cwd": tmp_path, "env": variables}
+
+
+def test_cron_job_handles_an_order_once(folder):
+    assert ["'id': 1" in run(sys.executable, "orders.py", **folder) for _ in "12"] == [True, False]
+
+
+@pytest.mark.parametrize(
+    "command", ["uvicorn fastapi_app:app --port {}", "gunicorn flask_app:app -k gevent -b 127.0.0.1:{}"]
+)
+def test_web_app_charges_once(folder, command):
+    url = f"http://127.0.0.1:{(port := free_port())}/charges"
+    headers = {"Idempotency-Key": "k", "Authorization": "Bearer t"}
+    with Process([sys.executable, "-m", *command.format(port).split()], lambda: http_get(url)[0], **folder):
+        first, repeat = (urllib3.request("POST", url, json={"id": 7}, headers=headers, timeout=30) for _ in "12")
+    assert (repeat.status, repeat.json()) == (201, first.json())
+    assert (folder["cwd"] / "charged").read_text() == "7\n"
+
+
+def test_celery_task_charges_once(folder, new_store):
+    folder["env"]["CELERY_BROKER_URL"] = new_store("redis").partition("?")[0]
+    run(sys.executable, "-c", "import tasks\nfor order in 7, 7, 8, 7: tasks.charge.delay(order)", **folder)
+    flags = ["--concurrency=2", "--loglevel=info", "--without-mingle", "--without-gossip", "--without-heartbeat"]
+    with Process([sys.executable, "-m", "celery", "-A", "tasks", "worker", *flags], lambda: True, **folder) as worker:
+        wait_until(lambda: worker.log().count("succeeded") == 4, 90)
+    assert sorted((folder["cwd"] / "charged").read_text().split()) == ["7", "8"]
