@@ -13,6 +13,8 @@ _MODULES = {
     "serve": ["serve"],
     "values": ["get", "set", "advance", "increment", "delete", "seen", "forget", "list"],
     "changes": ["watch", "history"],
+    "guarded": ["lock", "once"],
+    "polling": ["poll", "diff"],
     "run": ["run"],
     "sync": ["sync"],
     "claim": ["claim"],

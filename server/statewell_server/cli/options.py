@@ -10,11 +10,16 @@ import click
 from click.core import ParameterSource
 
 import statewell
+from statewell._contract.limits import DEFAULT_HOLD
 
 Command = Callable[..., None]
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")
 yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+hold_option = click.option(
+    "--hold", metavar="DURATION", default=DEFAULT_HOLD, show_default=True, help="How long a killed run blocks others."
+)
+wait_option = click.option("--wait", metavar="DURATION", help="How long to wait for someone else to finish.")
 
 # So that a negative number is a value, and not an unknown option.
 TAKES_NEGATIVE_NUMBERS = {"ignore_unknown_options": True}

@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import re
+from decimal import Decimal
+from typing import Any
+
 import click
 
 from statewell._contract import json_text
@@ -18,6 +22,11 @@ def value_of(text: str) -> json_text.Raw | str:
         if text.lstrip().startswith(("{", "[", '"')):
             raise InvalidArgument(f"{error}; to store it as a string, write it as a JSON string") from None
         return text
+
+
+def distance_of(text: str) -> Any:
+    """A bare number, for cursors that are plain numbers, or else a duration."""
+    return Decimal(text) if re.fullmatch(r"[0-9]+(\.[0-9]+)?", text) else text
 
 
 def confirm(question: str, yes: bool) -> None:

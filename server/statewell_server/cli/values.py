@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterable
 from typing import Any
 
@@ -115,12 +116,24 @@ def delete(client: Client, key: str, expected_version: int | None, as_json: bool
 @_ttl_option
 @click.option("--max-size", type=int, metavar="N", help="Remember each id for at least this many later ones.")
 @click.option("--renew", is_flag=True, help="Restart the id's time and place if it is already there.")
+@click.option("--exit-code", is_flag=True, help="Exit with 3 if it was seen before.")
 @json_option
 @with_client
-def seen(client: Client, key: str, id: str, ttl: str | None, max_size: int | None, renew: bool, as_json: bool) -> None:
+def seen(
+    client: Client,
+    key: str,
+    id: str,
+    ttl: str | None,
+    max_size: int | None,
+    renew: bool,
+    exit_code: bool,
+    as_json: bool,
+) -> None:
     """Add an id to a dedupe set, and tell whether it was new."""
     was_new = client.seen(key, id, ttl=ttl, max_size=max_size, renew=renew).was_new
     _report(as_json, "new" if was_new else "seen before", was_new=was_new)
+    if exit_code and not was_new:
+        sys.exit(3)
 
 
 @click.command()

@@ -1,0 +1,71 @@
+"""`statewell lock` and `statewell once`."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import sys
+
+import click
+
+import statewell
+from statewell._contract.limits import DEFAULT_HOLD
+from statewell.errors import quoted
+from statewell_server.cli.children import Children, Wrapper, status_of
+from statewell_server.cli.options import hold_option, wait_option, with_client
+from statewell_server.cli.printing import say
+
+_command = click.argument("command", nargs=-1, required=True, type=click.UNPROCESSED, metavar="-- COMMAND...")
+_CHECK_SECONDS = 0.1
+
+
+@click.command(cls=Wrapper)
+@click.argument("name")
+@_command
+@click.option("--ttl", metavar="DURATION", default=DEFAULT_HOLD, show_default=True, help="How long it outlives a kill.")
+@wait_option
+@with_client
+def lock(client: statewell.Client, name: str, command: tuple[str, ...], ttl: str, wait: str | None) -> None:
+    """Run a command while holding a lease, and stop it if that is lost.
+
+    Exits with 75 if the lease is held elsewhere. The command gets the fencing token in STATEWELL_LEASE_TOKEN.
+    """
+    with (
+        Children() as children,
+        client.lease(name, ttl, wait=wait) as lease,
+        children.start(command, env=os.environ | {"STATEWELL_LEASE_TOKEN": str(lease.token)}) as child,
+    ):
+        while child.returncode is None:
+            try:
+                child.wait(_CHECK_SECONDS)
+            except subprocess.TimeoutExpired:
+                if lease.lost:
+                    raise click.ClickException(f"lease {quoted(name)} was lost, so the command was stopped") from None
+    sys.exit(status_of(child))
+
+
+@click.command(cls=Wrapper)
+@click.argument("key")
+@click.argument("id")
+@_command
+@click.option("--ttl", metavar="DURATION", default="7d", show_default=True, help="How long the id is remembered.")
+@hold_option
+@wait_option
+@with_client
+def once(
+    client: statewell.Client, key: str, id: str, command: tuple[str, ...], ttl: str, hold: str, wait: str | None
+) -> None:
+    """Run a command, unless it has already succeeded for this id.
+
+    A failure leaves the id for next time. Exits with 75 if the id is running elsewhere.
+    """
+
+    def run() -> None:
+        with children.start(command) as child:
+            status = status_of(child)
+        if status:
+            sys.exit(status)
+
+    with Children() as children:
+        if not client.once(key, id, run, ttl=ttl, hold=hold, wait=wait).ran and sys.stderr.isatty():
+            say(f"Id {quoted(id)} of {quoted(key)} is done already.", err=True)

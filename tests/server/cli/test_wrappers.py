@@ -1,0 +1,190 @@
+"""`lock`, `once`, `poll` and `diff` around real commands."""
+
+import json
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.support.commands import rows
+from tests.support.processes import STATEWELL, environment
+
+POLL = ["poll", "orders", "--id", "id", "--cursor", "at", "--start", "0"]
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def start(server, namespace):
+    """Starts `statewell` as a process with no terminal, and gives it once it has printed a line."""
+    started = []
+
+    def start(*arguments):
+        variables = environment(STATEWELL_ADDRESS=server.address, STATEWELL_NAMESPACE=namespace)
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        started.append(
+            process := subprocess.Popen([*STATEWELL, *arguments], env=variables, start_new_session=True, **pipes)
+        )
+        assert process.stdout.readline()
+        return process
+
+    yield start
+    for process in started:
+        process.kill()
+        process.communicate()
+
+
+def orders(*ids):
+    return f"echo '{json.dumps([{'id': id_, 'at': id_} for id_ in ids])}'"
+
+
+def test_lock_passes_on_the_status_and_frees_the_lease(cli):
+    assert cli("lock", "job", "--", "sh", "-c", "echo $STATEWELL_LEASE_TOKEN > token; exit 7").exit_code == 7
+    assert int(Path("token").read_text()) > 0
+    assert cli("lock", "job", "--", "./missing").exit_code == 127
+    assert cli("lock", "job", "--", "sh", "-c", "kill -9 $$").exit_code == 137
+    assert cli("lock", "job", "--", "touch", "$(a); b").exit_code == 0
+    assert Path("$(a); b").exists()
+
+
+def test_command_without_the_separator_is_refused(cli):
+    result = cli("lock", "job", "touch", "-a", "ran")
+    assert (result.exit_code, "Put -- before" in result.output) == (2, True)
+
+
+def test_work_under_way_elsewhere_gives_75(cli, state):
+    with state.lease("job"):
+        assert cli("lock", "job", "--", "touch", "ran").exit_code == 75
+    assert state.once("k", "1", lambda: cli("once", "k", "1", "--", "touch", "ran").exit_code).result == 75
+    statuses = []
+    state.poll(
+        "orders",
+        lambda since: [1],
+        lambda _: statuses.append(cli(*POLL, "--fetch", "touch ran").exit_code),
+        id=str,
+        cursor=int,
+    )
+    assert statuses == [75]
+    assert not Path("ran").exists()
+
+
+# Each of these commands has a child that keeps the output open, so `communicate` ends only when both are gone.
+def test_lost_lease_stops_the_command_and_its_children(start, cli):
+    process = start("lock", "job", "--ttl", "1500ms", "--", "sh", "-c", "sleep 600 & echo; wait")
+    cli("lease", "break", "job", "--yes")
+    assert "was lost" in process.communicate(timeout=30)[1]
+    assert process.returncode == 1
+
+
+def test_killed_wrapper_takes_its_command_along(start):
+    process = start("lock", "job", "--", "sh", "-c", "sleep 600 & echo; wait")
+    process.kill()
+    assert process.communicate(timeout=30) == ("", "")
+
+
+def test_signal_reaches_the_command_which_decides_the_outcome(start, state):
+    for id_, status in (("failed", 9), ("finished", 0)):
+        process = start(
+            "once", "k", id_, "--", "sh", "-c", f"trap 'exit {status}' TERM; echo; while :; do sleep 0.05; done"
+        )
+        process.terminate()
+        assert process.wait(30) == status
+    assert [(claim.id, claim.done) for claim in state.claims.list()] == [("finished", True)]
+
+
+def test_once_runs_until_it_succeeds(cli, new_store):
+    url = new_store("sqlite")
+    scripts = ["echo 1 >> runs; exit 4", "echo 2 >> runs", "echo 3 >> runs"]
+    assert [cli("once", "-a", url, "k", "--", "-id", "sh", "-c", script).exit_code for script in scripts] == [4, 0, 0]
+    assert Path("runs").read_text().split() == ["1", "2"]
+
+
+def test_seen_exits_with_3_only_when_asked(cli):
+    assert [cli("seen", "k", "1", *flags).exit_code for flags in (["--exit-code"], ["--exit-code"], [])] == [0, 3, 0]
+
+
+def test_poll_prints_new_items_and_gives_since(cli):
+    assert [row["id"] for row in rows(cli(*POLL, "--fetch", orders(2, 1)))] == [2, 1]
+    fetch = f"echo $STATEWELL_SINCE > since; {orders(1, 2, 3)}"
+    assert [row["id"] for row in rows(cli(*POLL, "--lookback", "1", "--fetch", fetch))] == [3]
+    assert Path("since").read_text() == "1\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"id": 1, "at": 1, "n": 1.10}\n\n{"id": 2, "at": 2, "n": 0.12345678901234567890}',
+        '\ufeff[\r\n {"id": 1,\r\n  "at": 1, "n": 1.10},\n{"id": 2, "at": 2, "n": 0.12345678901234567890}\n]\n',
+        '[{"id": 1, "at": 1, "n": 1.10}][][{"id": 2, "at": 2, "n": 0.12345678901234567890}]',
+    ],
+    ids=["lines", "indented", "pages"],
+)
+def test_any_layout_is_read_and_numbers_keep_their_spelling(cli, text):
+    Path("items").write_text(text)
+    assert cli(*POLL, "--fetch", "cat items").output.split() == [
+        '{"id":1,"at":1,"n":1.10}',
+        '{"id":2,"at":2,"n":0.12345678901234567890}',
+    ]
+
+
+@pytest.mark.parametrize(
+    ("rest", "status", "cause"),
+    [
+        ("exit 22", 22, "exited with 22"),
+        ("false | cat", 1, "exited with 1"),
+        ("echo '[{'; exit 18", 18, "exited with 18"),
+        ("echo '[{'", 1, "not JSON"),
+        ("echo '<html>'", 1, "not JSON"),
+        (r"printf '\377'", 1, "not JSON"),
+        ("echo '{\"id\": 7}'", 1, 'no field "at"'),
+    ],
+)
+def test_fetch_that_fails_has_not_ended_the_scan(cli, state, rest, status, cause):
+    result = cli(*POLL, "--fetch", f"{orders(9)}; {rest}")
+    assert (result.exit_code, result.stdout) == (status, '{"id":9,"at":9}\n')
+    assert cause in result.stderr
+    assert cause in state.pollers.get("orders").last_error
+    assert [row["id"] for row in rows(cli(*POLL, "--fetch", orders(9, 1)))] == [1]
+
+
+def test_fetch_that_exits_with_0_when_signalled_has_not_ended_the_scan(start, state):
+    process = start(
+        *POLL, "--flush-every", "1", "--fetch", f"trap 'exit 0' TERM; {orders(9)}; while :; do sleep 0.05; done"
+    )
+    process.terminate()
+    assert process.wait(30) == 128 + signal.SIGTERM
+    assert state.get("orders").value != 9
+
+
+def test_group_that_the_command_fails_on_comes_again(cli):
+    def run(script):
+        return cli(*POLL, "--flush-every", "2", "--fetch", orders(1, 2, 3), "--", "sh", "-c", script).exit_code
+
+    assert run("test -e first && exit 5; cat > first") == 5
+    assert run("cat > second") == 0
+    assert [len(Path(name).read_text().splitlines()) for name in ("first", "second")] == [2, 1]
+
+
+def test_cursor_from_the_source_stays_text(cli):
+    Path("items").write_text(json.dumps({"user": {"id": "a"}, "at": "z'; $(touch ran)\x9b"}))
+    arguments = ["poll", "p", "--id", "user.id", "--cursor", "at", "--order", "text", "--fetch"]
+    assert "\x9b" not in cli(*arguments, "cat items").output
+    assert cli(*arguments, 'printf %s "$STATEWELL_SINCE" > since').exit_code == 0
+    assert Path("since").read_text() == "z'; $(touch ran)\x9b"
+    assert not Path("ran").exists()
+
+
+def test_diff_tells_what_has_changed_and_removes_nothing_after_a_failure(cli):
+    def diff(items, rest="true"):
+        return cli("diff", "products", "--id", "sku", "--fetch", f"echo '{json.dumps(items)}'; {rest}")
+
+    assert [row["kind"] for row in rows(diff([{"sku": sku, "n": 1} for sku in "abc"]))] == ["added"] * 3
+    assert diff([{"sku": "a", "n": 1}], "exit 7").stdout == ""
+    assert rows(diff([{"n": 1, "sku": "a"}, {"sku": "b", "n": 2}])) == [
+        {"kind": "changed", "id": "b", "item": {"sku": "b", "n": 2}},
+        {"kind": "removed", "id": "c", "item": None},
+    ]
