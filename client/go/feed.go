@@ -1,0 +1,131 @@
+package statewell
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"reflect"
+
+	pb "statewell/v1"
+)
+
+const (
+	// A request must have room beside its group for one more cursor or token of any size, the lease and a report.
+	fullGroupBytes = maxMessageBytes - maxValueBytes - 64<<10
+	itemBytes      = 48
+)
+
+// A source is the user's functions that read items. Only fetch is always there.
+type source[T any] struct {
+	fetch       func(ctx context.Context, sinceJSON string, feed *Feed[T]) error
+	id          func(T) string
+	cursor      func(T) any
+	fingerprint func(T) any
+}
+
+// held is a group, with the items that it stands for.
+type held[T any] struct {
+	group *pb.Group
+	items []T
+	// Why an item's id, cursor or fingerprint could not be written, by its index.
+	problems map[uint32]error
+	size     int
+}
+
+func newHeld[T any]() *held[T] { return &held[T]{group: &pb.Group{}, problems: map[uint32]error{}} }
+
+// A Feed takes the items of one call of Fetch. Its methods run the handler, so call them from one goroutine at a
+// time. If one fails, the run is over: return its error.
+type Feed[T any] struct {
+	source     source[T]
+	flushEvery int
+	step       func(*held[T]) error
+	resume     string
+	// If the source gives this token back with nothing new, that is not worth a commit.
+	idleToken string
+	// Failed items are stored, and none has been shown to survive that yet.
+	unchecked bool
+	held      *held[T]
+	err       error
+}
+
+// Resume sets token, a pointer, to the last checkpoint of a scan that an earlier run left unfinished. If there is
+// none, it leaves token as it is.
+func (f *Feed[T]) Resume(token any) error {
+	return decodeInto(f.resume, token, "the saved token")
+}
+
+// Emit adds items, in the source's order. They are handled a group at a time, so they must not change afterwards.
+func (f *Feed[T]) Emit(items ...T) error {
+	for _, item := range items {
+		if f.err != nil {
+			break
+		}
+		if f.err = f.add(item); len(f.held.items) >= f.flushEvery || f.held.size >= fullGroupBytes {
+			f.flush()
+		}
+	}
+	return f.err
+}
+
+// Checkpoint handles all that has been emitted, and then saves token, which is any JSON. A nil or empty token, as
+// after a last page, saves nothing.
+func (f *Feed[T]) Checkpoint(token any) error {
+	if f.err != nil {
+		return f.err
+	}
+	var text string
+	if text, f.err = encode(token, "the token"); f.err == nil && text != "null" && text != `""` && text != f.idleToken {
+		f.held.group.ResumeJson, f.idleToken = text, ""
+		f.flush()
+	}
+	return f.err
+}
+
+func (f *Feed[T]) flush() {
+	full := f.held
+	f.held = newHeld[T]()
+	f.err = cmp.Or(f.err, f.step(full))
+}
+
+func (f *Feed[T]) add(item T) error {
+	var id, cursor, fingerprint string
+	var badID, badCursor, badFingerprint error
+	if f.source.id != nil {
+		id, badID = encodeID(f.source.id(item))
+	}
+	if f.source.cursor != nil {
+		cursor, badCursor = encodeCursor(f.source.cursor(item), "the cursor of item "+id[:min(len(id), 80)])
+	}
+	if f.source.fingerprint != nil {
+		fingerprint, badFingerprint = digest(f.source.fingerprint(item))
+	}
+	held, group := f.held, f.held.group
+	if problem := cmp.Or(badID, badCursor, badFingerprint); problem != nil {
+		held.problems[uint32(len(held.items))] = problem
+	} else if f.unchecked {
+		if err := checkStorable(item); err != nil {
+			return err
+		}
+		f.unchecked = false
+	}
+	held.items, held.size, f.idleToken = append(held.items, item), held.size+itemBytes+len(id)+len(cursor), ""
+	group.IdsJson = append(group.IdsJson, cmp.Or(id, "null"))
+	if f.source.cursor != nil {
+		group.CursorsJson = append(group.CursorsJson, cmp.Or(cursor, "null"))
+	}
+	if f.source.fingerprint != nil {
+		group.Fingerprints = append(group.Fingerprints, fingerprint)
+	}
+	return nil
+}
+
+func checkStorable[T any](item T) error {
+	text, unfit := encode(item, "an item")
+	back, err := decode[T](text, "an item")
+	if err = errors.Join(unfit, err); err == nil && !survives(reflect.ValueOf(item), reflect.ValueOf(back)) {
+		return invalid("with MaxAttempts, items that fail are stored as JSON, and this %T would not come back as it "+
+			"went in; export its fields, and keep no number in an interface but a json.Number", item)
+	}
+	return err
+}

@@ -1,0 +1,130 @@
+package statewell
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"strings"
+
+	pb "statewell/v1"
+)
+
+// handlers are the user's functions that take tasks: items, or differences.
+type handlers[G any] struct {
+	one     func(context.Context, G) error
+	batch   func(context.Context, []G) error
+	onError func(G, error) error
+}
+
+type task[G any] struct {
+	given G
+	// It fails with this, without being handled.
+	problem error
+}
+
+// perform does tasks until one fails that is to be stored, and returns its error as cause. An err ends the run.
+// The report is kept true throughout.
+func (l *loop[T, G]) perform(work *pb.Work, held *held[T]) (cause, err error) {
+	tasks, report, stores := l.tasks(work, held), l.report, l.MaxAttempts > 0
+	full := 1
+	if l.batch != nil {
+		full = l.FlushEvery
+	}
+	for size := full; int(report.Done) < len(tasks); {
+		if err := l.lease.hold.err(); err != nil {
+			return nil, err
+		}
+		first := tasks[report.Done]
+		batch, failed := usable(tasks[report.Done:], size), first.problem
+		if len(batch) > 0 {
+			failed = l.handle(batch)
+		}
+		switch {
+		case failed == nil:
+			report.Done += uint32(len(batch))
+			continue
+		// A handler that was interrupted says nothing about its item.
+		case errors.As(failed, new(retryLater)), l.lease.hold.err() != nil, !stores && l.onError == nil:
+			return nil, failed
+		case len(batch) > 1:
+			size = len(batch) / 2
+			continue
+		}
+		if l.onError != nil {
+			if err := l.onError(first.given, failed); err != nil {
+				return nil, err
+			}
+		}
+		if stores {
+			return failed, l.reportFailure(failed, work, held)
+		}
+		report.Passed = append(report.Passed, report.Done)
+		report.Done, size = report.Done+1, full
+	}
+	return nil, nil
+}
+
+func (l *loop[T, G]) handle(batch []G) error {
+	if l.batch != nil {
+		return l.batch(l.lease.hold.ctx, batch)
+	}
+	return l.one(l.lease.hold.ctx, batch[0])
+}
+
+// usable returns up to size tasks, and stops at the first that has a problem.
+func usable[G any](tasks []task[G], size int) (batch []G) {
+	for _, task := range tasks[:min(size, len(tasks))] {
+		if task.problem != nil {
+			break
+		}
+		batch = append(batch, task.given)
+	}
+	return batch
+}
+
+func (l *loop[T, G]) tasks(work *pb.Work, held *held[T]) (tasks []task[G]) {
+	add := func(idJSON string, item T, problem error) {
+		kind := ""
+		if len(work.Kinds) > len(tasks) {
+			kind = work.Kinds[len(tasks)]
+		}
+		given, err := l.task(kind, idJSON, item)
+		tasks = append(tasks, task[G]{given, cmp.Or(problem, err)})
+	}
+	for _, stored := range work.Stored {
+		item, err := decode[T](stored.ItemJson, "the stored item")
+		add(stored.IdJson, item, err)
+	}
+	unusable := map[uint32]error{}
+	for _, each := range work.Unusable {
+		unusable[each.Index] = fromProto(each.Error)
+	}
+	for _, index := range work.Indexes {
+		add(held.group.IdsJson[index], held.items[index], cmp.Or(held.problems[index], unusable[index]))
+	}
+	return tasks
+}
+
+func (l *loop[T, G]) reportFailure(failed error, work *pb.Work, held *held[T]) error {
+	failure := &pb.Report_Failure{Error: runError(failed)}
+	if len(work.Indexes) > 0 {
+		index := work.Indexes[l.report.Done]
+		text, err := encode(held.items[index], "the item")
+		if err != nil {
+			return fmt.Errorf("%w; the run ends here: %w", failed, err)
+		}
+		failure.IdJson, failure.ItemJson = held.group.IdsJson[index], text
+	}
+	l.report.Failure = failure
+	return nil
+}
+
+func runError(err error) *pb.RunError {
+	kind := strings.TrimPrefix(reflect.TypeOf(err).String(), "*")
+	if strings.HasPrefix(kind, "errors.") || strings.HasPrefix(kind, "fmt.") {
+		kind = "error"
+	}
+	return &pb.RunError{Type: kind, Message: strings.ToValidUTF8(fmt.Sprintf("%.4000s", err.Error()), "?")}
+}

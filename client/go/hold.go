@@ -1,0 +1,111 @@
+package statewell
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+)
+
+// How long to keep trying to give a hold up, which lapses by itself anyway.
+const lastTry = 5 * time.Second
+
+// A hold keeps a lease or a claim alive. Its renewals outlast the caller's context, since the work may too.
+type hold struct {
+	// ctx is for the work. It also ends when the hold is lost.
+	ctx          context.Context
+	cancel       context.CancelCauseFunc
+	stopRenewing context.CancelFunc
+	what         string
+	safeUntil    atomic.Pointer[time.Time]
+}
+
+// A grant is a lease or a claim that an answer has just given.
+type grant struct {
+	what           string
+	renew, renewed proto.Message
+	length         time.Duration
+	// askedAt is when it was asked for: it lasts no less than length from then.
+	askedAt time.Time
+	// taken is the kind of error for when it has lapsed on the way.
+	taken error
+}
+
+// keep renews a grant after each third of its length, until stop.
+func (c *Client) keep(ctx context.Context, g grant) (*hold, error) {
+	// A slow answer may be the replay of a grant that has since passed to someone else.
+	if time.Since(g.askedAt) > g.length/2 {
+		g.askedAt = time.Now()
+		if err := c.send(ctx, g.renew, g.renewed); errors.Is(err, ErrLeaseLost) {
+			return nil, failure(g.taken, "%s lapsed before the server's answer came; try again, or hold it for longer", g.what)
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	h := &hold{what: g.what}
+	h.ctx, h.cancel = context.WithCancelCause(ctx)
+	h.confirm(g.askedAt.Add(g.length))
+	background, stop := context.WithCancel(context.WithoutCancel(ctx))
+	h.stopRenewing = stop
+	go h.renew(background, c.within(g.length/3), g)
+	return h, nil
+}
+
+func (h *hold) confirm(until time.Time) { h.safeUntil.Store(&until) }
+
+func (h *hold) renew(ctx context.Context, c *Client, g grant) {
+	lapse := time.AfterFunc(time.Until(g.askedAt.Add(g.length)), h.lapse)
+	defer lapse.Stop()
+	for due := g.askedAt.Add(g.length / 3); sleep(ctx, time.Until(due)); {
+		askedAt := time.Now()
+		switch err := c.send(ctx, g.renew, g.renewed); {
+		case err == nil:
+			h.confirm(askedAt.Add(g.length))
+			lapse.Reset(time.Until(askedAt.Add(g.length)))
+			due = askedAt.Add(g.length / 3)
+		case errors.Is(err, ErrUnavailable), errors.Is(err, ErrOverloaded):
+			due = time.Now().Add(g.length / 30)
+		case errors.Is(err, ErrLeaseLost):
+			h.cancel(err)
+			return
+		case ctx.Err() == nil:
+			h.cancel(fmt.Errorf("%w: %w", failure(ErrLeaseLost, "%s cannot be renewed", h.what), err))
+			return
+		}
+	}
+}
+
+func (h *hold) lapse() {
+	h.cancel(failure(ErrLeaseLost, "%s was not renewed in time, and may have passed to someone else", h.what))
+}
+
+// err returns why the work must stop, if it must. It reads the clock, as a process that has stalled may get here
+// before its timers fire.
+func (h *hold) err() error {
+	if time.Now().After(*h.safeUntil.Load()) {
+		h.lapse()
+	}
+	return ended(h.ctx)
+}
+
+// explain adds the loss of the hold to an error of the work, which may say no more than "context canceled".
+func (h *hold) explain(err error) error {
+	if cause := context.Cause(h.ctx); err != nil && errors.Is(cause, ErrLeaseLost) && !errors.Is(err, ErrLeaseLost) {
+		return fmt.Errorf("%w: %w", err, cause)
+	}
+	return err
+}
+
+func (h *hold) stop() {
+	h.stopRenewing()
+	h.cancel(nil)
+}
+
+// letGo ends a hold. Failing to is no error: it lapses by itself, and the caller may have a better one to return.
+func (c *Client) letGo(h *hold, release, released proto.Message) {
+	h.stop()
+	_ = c.within(lastTry).send(context.WithoutCancel(h.ctx), release, released)
+}

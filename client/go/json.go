@@ -1,0 +1,125 @@
+package statewell
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"math"
+	"reflect"
+	"regexp"
+	"strings"
+	"time"
+)
+
+var escapePattern = regexp.MustCompile(`\\(?:u2028|u2029|.)`)
+
+// encode spells strings as the other clients do, with no escapes that JSON does not need.
+func encode(value any, what string) (string, error) {
+	var buffer strings.Builder
+	encoder := json.NewEncoder(&buffer)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
+		return "", invalid("%s cannot be written as JSON: %v", what, err)
+	}
+	text := strings.TrimSuffix(buffer.String(), "\n")
+	if len(text) > maxValueBytes {
+		return "", invalid("%s is %d bytes of JSON; the limit is %d, so keep bulk data elsewhere", what, len(text), maxValueBytes)
+	}
+	if strings.Contains(text, `\u202`) {
+		text = escapePattern.ReplaceAllStringFunc(text, strings.NewReplacer(`\u2028`, "\u2028", `\u2029`, "\u2029").Replace)
+	}
+	return text, nil
+}
+
+// decode gives the zero value for empty text, which on the wire means that there is none.
+func decode[T any](text, what string) (value T, err error) {
+	err = decodeInto(text, &value, what)
+	return value, err
+}
+
+func decodeInto(text string, target any, what string) error {
+	if text == "" {
+		return nil
+	}
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.UseNumber()
+	if err := decoder.Decode(target); err != nil {
+		return invalid("%s does not fit %T: %v", what, target, err)
+	}
+	return nil
+}
+
+func encodeCursor(cursor any, what string) (string, error) {
+	parts, isList := cursor.([]any)
+	if !isList {
+		parts = []any{cursor}
+	}
+	for _, part := range parts {
+		switch part := part.(type) {
+		case time.Time:
+			if part.IsZero() {
+				return "", invalid("%s is the zero time; was its field missing?", what)
+			}
+		case float64:
+			if math.Abs(part) >= 1<<53 {
+				return "", invalid("%s is a float64 beyond 2^53, so it may have lost digits; use int64 or json.Number", what)
+			}
+		}
+	}
+	return encode(cursor, what)
+}
+
+// digest does not depend on the order of keys or fields. Digests are stored, so it must never change.
+func digest(value any) (string, error) {
+	text, err := json.Marshal(value)
+	if err != nil {
+		return "", invalid("the fingerprint cannot be written as JSON: %v", err)
+	}
+	plain, err := decode[any](string(text), "the fingerprint")
+	if err != nil {
+		return "", err
+	}
+	text, err = json.Marshal(plain)
+	sum := sha256.Sum256(text)
+	return hex.EncodeToString(sum[:16]), err
+}
+
+// survives tells whether a value is the same after a trip through JSON. A type that writes its own is trusted.
+func survives(before, after reflect.Value) bool {
+	if !before.IsValid() || !after.IsValid() {
+		return before.IsValid() == after.IsValid()
+	}
+	if before.Type() != after.Type() {
+		return false
+	}
+	if before.CanInterface() {
+		for _, method := range []string{"UnmarshalJSON", "UnmarshalText"} {
+			if _, ok := reflect.PointerTo(before.Type()).MethodByName(method); ok {
+				return true
+			}
+		}
+	}
+	same := true
+	switch before.Kind() {
+	case reflect.Pointer, reflect.Interface:
+		same = survives(before.Elem(), after.Elem())
+	case reflect.Struct:
+		for i := 0; same && i < before.NumField(); i++ {
+			same = survives(before.Field(i), after.Field(i))
+		}
+	case reflect.Slice, reflect.Array:
+		same = before.Len() == after.Len()
+		for i := 0; same && i < before.Len(); i++ {
+			same = survives(before.Index(i), after.Index(i))
+		}
+	case reflect.Map:
+		for entries := before.MapRange(); same && entries.Next(); {
+			same = survives(entries.Value(), after.MapIndex(entries.Key()))
+		}
+	case reflect.Func:
+		same = before.IsNil()
+	default:
+		same = before.Equal(after)
+	}
+	return same
+}

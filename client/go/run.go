@@ -1,0 +1,285 @@
+package statewell
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	pb "statewell/v1"
+)
+
+// RunOptions are those that [Poll], [Follow] and [Diff] share.
+type RunOptions struct {
+	// FlushEvery is the size of a group, which costs one commit. Default: 100.
+	FlushEvery int
+	// Budget is how long the run goes on before it stops at its next checkpoint. Default: to the end.
+	Budget time.Duration
+	// MaxAttempts has the run store an item that fails, and go on. Each later run tries it once more, up to this
+	// many times in all. By default, a failure ends the run.
+	MaxAttempts int32
+	// OnProgress gets the counts so far, after each group.
+	OnProgress func(Polled)
+	// Every is how often the poller should run. Only its status uses it.
+	Every time.Duration
+	// Hold is how long the lease outlives a dead run. Default: 30 seconds.
+	Hold time.Duration
+	// Wait is how long to wait for another run.
+	Wait time.Duration
+}
+
+// Polled is the outcome of a run.
+type Polled struct {
+	Handled int64
+	// Repeats were handled before, or are unchanged. TooOld were before since. Failed were stored or passed over.
+	Repeats, TooOld, Failed int64
+	// Done says that the scan has ended.
+	Done bool
+	// Cursor is the stored cursor or token, or nil.
+	Cursor json.RawMessage
+	// ResumeAfter is what is left of a wait that [RetryLater] asked for.
+	ResumeAfter time.Duration
+}
+
+func polled(result *pb.RunResult) Polled {
+	counts := result.GetCounts()
+	p := Polled{
+		Handled: counts.GetHandled(), Repeats: counts.GetRepeats(), TooOld: counts.GetTooOld(), Failed: counts.GetFailed(),
+		Done: result.GetDone(), ResumeAfter: time.Duration(result.GetResumeAfter() * float64(time.Second)),
+	}
+	if cursor := result.GetCursorJson(); cursor != "" {
+		p.Cursor = json.RawMessage(cursor)
+	}
+	return p
+}
+
+// A job is what the three calls have in common. Its source gives items of type T, and its handlers take G.
+type job[T, G any] struct {
+	source source[T]
+	handlers[G]
+	task func(kind, idJSON string, item T) (G, error)
+	RunOptions
+}
+
+// A loop is one run, as PollerService describes it.
+type loop[T, G any] struct {
+	job[T, G]
+	client  *Client
+	lease   *Lease
+	started *pb.StartResponse
+	// What the server has not been told yet.
+	report *pb.Report
+}
+
+// errStop means that the server has said that the run is to end here.
+var errStop = errors.New("statewell: the run is paused or over its budget")
+
+func run[T, G any](ctx context.Context, c *Client, request *pb.StartRequest, j job[T, G]) (Polled, error) {
+	if (j.one == nil) == (j.batch == nil) {
+		return Polled{}, invalid("give either Handle or HandleBatch")
+	} else if j.FlushEvery < 0 {
+		return Polled{}, invalid("FlushEvery is %d; give a positive number", j.FlushEvery)
+	}
+	j.FlushEvery, j.Hold = min(cmp.Or(j.FlushEvery, 100), maxGroupItems), cmp.Or(j.Hold, defaultHold)
+	request.Hold, request.Holder, request.MaxAttempts = spell(j.Hold), c.transport.name, j.MaxAttempts
+	request.Every = spellUnlessZero(j.Every)
+	if j.Budget != 0 { // With none left, the run still goes as far as one checkpoint.
+		request.Budget = spell(max(j.Budget, time.Microsecond))
+	}
+	l := &loop[T, G]{job: j, client: c, started: &pb.StartResponse{}, report: &pb.Report{}}
+	err := repeat(ctx, ErrLeaseHeld, j.Wait, usualBackoff(), func() (err error) {
+		askedAt := time.Now()
+		if err = c.send(ctx, request, l.started); err == nil && l.started.Lease != nil {
+			l.lease, err = c.keepLease(ctx, l.started.Lease, j.Hold, askedAt)
+		}
+		return err
+	})
+	if err != nil {
+		return Polled{}, err
+	} else if l.started.Lease == nil {
+		return polled(l.started.Result), l.heed(l.started.Work, nil)
+	}
+	defer l.lease.hold.stop()
+	savedToken := ""
+	if request.GetFollow() != nil {
+		savedToken = l.started.CursorJson
+	}
+	return l.run(savedToken)
+}
+
+func (l *loop[T, G]) run(savedToken string) (Polled, error) {
+	returned := false
+	defer func() {
+		if !returned {
+			l.fail(errors.New("the run panicked"))
+		}
+	}()
+	result, err := l.scan(savedToken)
+	returned = true
+
+	var later retryLater
+	if errors.As(err, &later) {
+		result, err = l.finish(&pb.FinishRequest{Outcome: &pb.FinishRequest_RetryAfter{RetryAfter: spell(time.Duration(later))}})
+	} else if err == errStop {
+		result, err = l.finish(&pb.FinishRequest{})
+	}
+	if err = l.lease.hold.explain(err); err != nil {
+		result = l.fail(err)
+	}
+	return polled(result.GetResult()), err
+}
+
+func (l *loop[T, G]) scan(savedToken string) (*pb.FinishResponse, error) {
+	if err := l.settle(l.started.Work, newHeld[T]()); err != nil {
+		return nil, err
+	}
+	for place := l.started.Place; ; savedToken = "" {
+		feed := &Feed[T]{
+			source: l.source, flushEvery: l.FlushEvery, step: l.step, held: newHeld[T](),
+			resume: place.GetResumeJson(), idleToken: savedToken, unchecked: l.MaxAttempts > 0,
+		}
+		failed := l.source.fetch(l.lease.hold.ctx, place.GetSinceJson(), feed)
+		// A Fetch that drops the feed's error, or returns nil when it is cancelled, has not reached the end.
+		stopped := cmp.Or(feed.err, l.lease.hold.err())
+		feed.err = invalid("the feed was used after Fetch had returned")
+		if stopped != nil {
+			return nil, stopped
+		} else if failed == nil {
+			return l.end(feed.held)
+		}
+		// What arrived before the source failed is as good as any, and may be all that ever does.
+		if len(feed.held.items) > 0 {
+			if err := l.step(feed.held); err != nil && err != errStop {
+				return nil, err
+			}
+		}
+		if !errors.Is(failed, ErrStartOver) {
+			return nil, failed
+		}
+		answer, err := l.advance(&pb.StepRequest{StartOver: true})
+		if err = cmp.Or(err, l.heed(answer.Work, failed)); err != nil {
+			return nil, err
+		}
+		place = answer.Place
+	}
+}
+
+func (l *loop[T, G]) step(held *held[T]) error {
+	if err := l.lease.hold.err(); err != nil {
+		return err
+	}
+	answer, err := l.advance(&pb.StepRequest{Group: held.group})
+	if err != nil {
+		return err
+	}
+	return l.settle(answer.Work, held)
+}
+
+// settle does all that the server asks for before the next group.
+func (l *loop[T, G]) settle(work *pb.Work, held *held[T]) error {
+	for cause := error(nil); ; {
+		err := l.heed(work, cause)
+		if err != nil {
+			return err
+		}
+		if cause, err = l.do(work, held); err != nil || cause == nil && !work.GetReportNow() {
+			return err
+		}
+		answer, err := l.advance(&pb.StepRequest{})
+		if err != nil {
+			return err
+		}
+		if work = answer.Work; cause == nil {
+			held = newHeld[T]()
+		}
+	}
+}
+
+func (l *loop[T, G]) end(held *held[T]) (*pb.FinishResponse, error) {
+	var cause error
+	for group := held.group; ; group = nil {
+		answer, err := l.finish(&pb.FinishRequest{Group: group, Outcome: &pb.FinishRequest_Ended{Ended: true}})
+		if err = cmp.Or(err, l.heed(answer.Work, cause)); err != nil {
+			return nil, err
+		}
+		if answer.Result != nil {
+			if len(held.items) > 0 {
+				l.showProgress(answer.Result.Counts)
+			}
+			return answer, nil
+		}
+		if cause, err = l.do(answer.Work, held); err != nil {
+			return nil, err
+		} else if cause == nil {
+			held = newHeld[T]()
+		}
+	}
+}
+
+// heed returns why the run must end, if it must. cause is the failure that was just reported, if any.
+func (l *loop[T, G]) heed(work *pb.Work, cause error) error {
+	if warning := work.GetWarning(); warning != "" {
+		slog.Warn("statewell: " + warning)
+	}
+	switch {
+	case work.GetError() != nil && cause != nil:
+		return fmt.Errorf("%w: %w", fromProto(work.Error), cause)
+	case work.GetError() != nil:
+		return fromProto(work.Error)
+	case work.GetStop():
+		return errStop
+	}
+	return nil
+}
+
+func (l *loop[T, G]) do(work *pb.Work, held *held[T]) (cause, err error) {
+	l.report = &pb.Report{Number: work.Number}
+	if cause, err = l.perform(work, held); cause == nil && err == nil && (len(held.items) > 0 || l.report.Done > 0) {
+		passed := int64(len(l.report.Passed))
+		work.Counts.Handled += int64(l.report.Done) - passed
+		work.Counts.Failed += passed
+		l.showProgress(work.Counts)
+	}
+	return cause, err
+}
+
+func (l *loop[T, G]) showProgress(counts *pb.RunCounts) {
+	if l.OnProgress != nil {
+		l.OnProgress(polled(&pb.RunResult{Counts: counts, CursorJson: l.started.CursorJson}))
+	}
+}
+
+func (l *loop[T, G]) advance(request *pb.StepRequest) (*pb.StepResponse, error) {
+	request.Lease, request.Report = l.lease.fence, l.report
+	answer := &pb.StepResponse{}
+	return answer, l.tell(request, answer)
+}
+
+func (l *loop[T, G]) finish(request *pb.FinishRequest) (*pb.FinishResponse, error) {
+	request.Lease, request.Report = l.lease.fence, l.report
+	answer := &pb.FinishResponse{}
+	return answer, l.tell(request, answer)
+}
+
+func (l *loop[T, G]) tell(request, answer proto.Message) error {
+	err := l.client.record(l.lease.hold.ctx, request, answer)
+	if err == nil {
+		l.report = &pb.Report{}
+	}
+	return err
+}
+
+// fail records what was handled, and the error. If it cannot, the lease lapses by itself.
+func (l *loop[T, G]) fail(err error) *pb.FinishResponse {
+	if errors.Is(err, ErrUnavailable) {
+		l.client = l.client.within(lastTry)
+	}
+	l.report.Failure = nil // It may be what the server refused.
+	answer, _ := l.finish(&pb.FinishRequest{Outcome: &pb.FinishRequest_Error{Error: runError(err)}})
+	return answer
+}

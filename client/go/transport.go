@@ -1,0 +1,130 @@
+package statewell
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+)
+
+// A transport spreads calls over its servers in turn.
+type transport struct {
+	endpoints []*endpoint
+	// What this process is called as a holder or a writer.
+	name string
+	// Request ids count up from a random prefix, since the server stores neighbours in one row.
+	idPrefix   string
+	ids, turns atomic.Uint64
+	closed     atomic.Bool
+}
+
+func unprintable(r rune) bool { return r < ' ' || r > '~' }
+
+func newTransport(config Config) (*transport, error) {
+	host, _ := os.Hostname()
+	host = strings.Join(strings.FieldsFunc(host, unprintable), "?")
+	t := &transport{name: host + ":" + strconv.Itoa(os.Getpid()), idPrefix: rand.Text()}
+	t.turns.Store(uint64(os.Getpid()))
+	headers := []string{"statewell-client", t.name}
+	if strings.ContainsFunc(config.Token, unprintable) {
+		return nil, invalid("the token has characters that no token has; copy it again")
+	} else if config.Token != "" {
+		headers = append(headers, "authorization", "Bearer "+config.Token)
+	}
+	for address := range strings.SplitSeq(config.Address, ",") {
+		endpoint, err := newEndpoint(strings.TrimSpace(address), config, headers)
+		if err != nil {
+			return nil, errors.Join(err, t.close())
+		}
+		t.endpoints = append(t.endpoints, endpoint)
+	}
+	return t, nil
+}
+
+// next returns the next server in turn, passing over those that failed lately unless all did.
+func (t *transport) next() (*endpoint, error) {
+	if t.closed.Load() {
+		return nil, failure(ErrClosed, "the client is closed; make a new one")
+	}
+	turn, count := t.turns.Add(1), uint64(len(t.endpoints))
+	for step := range count {
+		if endpoint := t.endpoints[(turn+step)%count]; !endpoint.resting() {
+			return endpoint, nil
+		}
+	}
+	return t.endpoints[turn%count], nil
+}
+
+func (t *transport) close() (err error) {
+	if !t.closed.Swap(true) {
+		for _, endpoint := range t.endpoints {
+			err = errors.Join(err, endpoint.connection.Close())
+		}
+	}
+	return err
+}
+
+// patience is how long one attempt may take: a server that has frozen must leave time to ask another.
+func (c *Client) patience(r *retries) time.Duration {
+	return min(time.Until(r.deadline), r.timeout/time.Duration(min(len(c.transport.endpoints), 3)))
+}
+
+// send fills in response, and resends the request under one id for as long as it gets no answer.
+func (c *Client) send(ctx context.Context, request, response proto.Message) error {
+	// A stream may still be reading the request after this call has given up on it.
+	request = proto.Clone(request)
+	setString(request, "namespace", c.namespace)
+	writes := setString(request, "request_id", fmt.Sprintf("%s%08x", c.transport.idPrefix, c.transport.ids.Add(1)))
+	size, err := measure(request)
+	if err != nil {
+		return err
+	}
+	if err := ended(ctx); err != nil {
+		return err
+	}
+	retries := newRetries(c.timeout, writes)
+	for {
+		endpoint, err := c.transport.next()
+		if err != nil {
+			if retries.inDoubt {
+				return fmt.Errorf("%w: %w", unavailable(true, "the write may have taken effect"), err)
+			}
+			return err
+		}
+		failed := endpoint.attempt(ctx, c.patience(&retries), request, response, size)
+		if ctx.Err() == nil {
+			endpoint.note(failed)
+		}
+		if failed == nil {
+			return nil
+		}
+		if err := retries.pauseAfter(ctx, failed); err != nil {
+			return err
+		}
+	}
+}
+
+// measure refuses what would break a stream, and with it other callers' calls.
+func measure(request proto.Message) (int, error) {
+	encoded, err := proto.Marshal(request)
+	size := len(encoded) + envelopeBytes
+	if err != nil {
+		return 0, invalid("a key, id or name cannot be sent: %v", err)
+	} else if size > maxMessageBytes {
+		return 0, invalid("the request is %d bytes; the limit is %d, so split it", size, maxMessageBytes)
+	}
+	return size, nil
+}
+
+// record sends through a full queue and a cancellation, since work that goes unrecorded is done again.
+func (c *Client) record(ctx context.Context, request, response proto.Message) error {
+	ctx = context.WithoutCancel(ctx)
+	return repeat(ctx, ErrOverloaded, c.timeout, usualBackoff(), func() error { return c.send(ctx, request, response) })
+}
