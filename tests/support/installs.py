@@ -5,7 +5,7 @@ import sys
 
 
 def run(*command, **options):
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, **options).stdout
+    return subprocess.run(command, check=True, text=True, **{"stdout": subprocess.PIPE} | options).stdout
 
 
 def new_environment(folder, *requirements):

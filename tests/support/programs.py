@@ -42,7 +42,11 @@ _PACKAGES = [
     Package("prometheus", "promtool prometheus", "prometheus", "prometheus"),
     Package("etcd", "etcd", "etcd-server", "etcd"),
     Package("h2load", "h2load", "nghttp2-client", "nghttp2"),
-    Package("node", "node npm", "nodejs npm", "nodejs>=18", expected=r"v(1[89]|[2-9]\d)", server=False),
+    Package("node", "node npm", "nodejs npm", "nodejs>=20", expected=r"v[2-9]\d", server=False),
+    # Debian's stable Go is older than gRPC needs.
+    Package("go", "go gofmt", "", "go-nocgo>=1.26", "version", r"go1\.(2[6-9]|[3-9]\d)", server=False),
+    Package("gcc", "gcc", "gcc libc6-dev", "gcc", server=False),
+    Package("curl", "curl", "curl", "curl", server=False),
 ]
 
 
@@ -59,6 +63,13 @@ def find(name):
     if path := shutil.which(name):
         return path
     raise NotInstalled(f"{name} is not on PATH; install it")
+
+
+def path_with(*names):
+    """A PATH on which these programs come first, for those that start one another by name."""
+    folders = [os.path.dirname(find(name)) for name in names]
+    # A folder such as /usr/bin may also hold the version that was too old, so those that we installed lead.
+    return os.pathsep.join(dict.fromkeys([*(f for f in folders if f not in os.get_exec_path()), *os.get_exec_path()]))
 
 
 def install(package, tools):
@@ -125,6 +136,8 @@ def _exclusively(tools):
 def _from_debian(package, prefix):
     if not shutil.which("apt-get"):
         raise NotInstalled("there is no apt-get")
+    if not package.debian:
+        raise NotInstalled("its package is too old")
     install = ["install", "--yes", "--no-install-recommends", "--no-remove", *package.debian.split()]
     if not package.server:  # Debian's Node loads parts of itself from /usr/share, so it cannot be moved.
         if os.geteuid():

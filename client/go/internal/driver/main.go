@@ -1,0 +1,245 @@
+// The Go driver of tests/languages, whose drivers.py describes the protocol.
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log"
+	"os"
+	"slices"
+	"time"
+
+	"statewell"
+)
+
+type (
+	object   = map[string]any
+	duration time.Duration
+)
+
+func (d *duration) UnmarshalText(text []byte) error {
+	parsed, err := time.ParseDuration(string(text))
+	*d = duration(parsed)
+	return err
+}
+
+type command struct {
+	Op, Key, Raise string
+	ID, Value      any
+	IDs            []any
+	Version        int64
+	Fenced         bool
+	Functions      []string
+	Options        struct {
+		TTL, Hold, Wait, Budget duration
+		ExpectedVersion         *int64 `json:"expected_version"`
+		MaxSize                 int64  `json:"max_size"`
+		History, Record         *bool
+		Fingerprint, Order      string
+		Start, Lookback         any
+		Ascending               bool
+		FlushEvery              int     `json:"flush_every"`
+		MaxAttempts             int32   `json:"max_attempts"`
+		FirstScan               string  `json:"first_scan"`
+		MaxRemoved              float64 `json:"max_removed"`
+		RemoveAfter             int32   `json:"remove_after"`
+	}
+}
+
+var (
+	client *statewell.Client
+	input  = json.NewDecoder(os.Stdin)
+	output = json.NewEncoder(os.Stdout)
+	lease  *statewell.Lease
+	// The context of the latest lease or claim.
+	held context.Context
+)
+
+// Narrower kinds come first.
+var kinds = []struct {
+	name string
+	err  error
+}{
+	{"FingerprintMismatch", statewell.ErrFingerprintMismatch}, {"ResultNotStored", statewell.ErrResultNotStored},
+	{"InvalidArgument", statewell.ErrInvalidArgument}, {"Conflict", statewell.ErrConflict},
+	{"CursorMismatch", statewell.ErrCursorMismatch}, {"LeaseHeld", statewell.ErrLeaseHeld},
+	{"LeaseLost", statewell.ErrLeaseLost}, {"InProgress", statewell.ErrInProgress},
+	{"TooManyRemoved", statewell.ErrTooManyRemoved}, {"TooManyFailed", statewell.ErrTooManyFailed},
+	{"Unauthenticated", statewell.ErrUnauthenticated}, {"PermissionDenied", statewell.ErrPermissionDenied},
+	{"Unavailable", statewell.ErrUnavailable},
+}
+
+func main() {
+	timeout, err := time.ParseDuration(os.Getenv("DRIVER_TIMEOUT"))
+	check(err)
+	client, err = statewell.New(statewell.Config{Timeout: timeout})
+	check(err)
+	input.UseNumber()
+	input.DisallowUnknownFields()
+	_, err = serve()
+	check(err)
+}
+
+func check(err error) {
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+func serve() (any, error) {
+	for input.More() {
+		var c command
+		check(input.Decode(&c))
+		if c.Op == "return" {
+			return c.Value, raised(c.Raise)
+		}
+		result, err := run(context.Background(), c)
+		check(output.Encode(answer(result, err)))
+	}
+	os.Exit(0)
+	return nil, nil
+}
+
+func answer(result any, err error) object {
+	if err == nil {
+		return object{"ok": result}
+	}
+	fields := object{"error": "Other", "message": err.Error()}
+	for _, kind := range slices.Backward(kinds) {
+		if errors.Is(err, kind.err) {
+			fields["error"] = kind.name
+		}
+	}
+	if failed, ok := errors.AsType[*statewell.Error](err); ok {
+		fields["key"], fields["current_version"] = failed.Key, failed.CurrentVersion
+		fields["holder"], fields["seconds_left"] = failed.Holder, failed.TimeLeft.Seconds()
+		fields["outcome_unknown"] = failed.OutcomeUnknown
+	}
+	return fields
+}
+
+func raised(what string) error {
+	switch what {
+	case "":
+		return nil
+	case "start_over":
+		return statewell.ErrStartOver
+	case "retry_later":
+		return statewell.RetryLater(time.Hour)
+	}
+	return errors.New(what)
+}
+
+func callBack(name string, given any) (any, error) {
+	check(output.Encode(object{"callback": name, "given": given}))
+	return serve()
+}
+
+func idOf(id any) string {
+	switch id := id.(type) {
+	case nil:
+		return ""
+	case []any:
+		return statewell.Tuple(id...)
+	}
+	return fmt.Sprint(id)
+}
+
+func (c command) options() (options []statewell.Option) {
+	o := c.Options
+	for option, given := range map[*statewell.Option]bool{
+		new(statewell.TTL(time.Duration(o.TTL))):       o.TTL != 0,
+		new(statewell.Hold(time.Duration(o.Hold))):     o.Hold != 0,
+		new(statewell.Wait(time.Duration(o.Wait))):     o.Wait != 0,
+		new(statewell.MaxSize(o.MaxSize)):              o.MaxSize != 0,
+		new(statewell.NoHistory()):                     o.History != nil && !*o.History,
+		new(statewell.LookOnly()):                      o.Record != nil && !*o.Record,
+		new(statewell.Fingerprint(o.Fingerprint)):      o.Fingerprint != "",
+		new(statewell.OrderBy(statewell.OrderNatural)): o.Order == "natural",
+		new(statewell.Fence(lease)):                    c.Fenced,
+	} {
+		if given {
+			options = append(options, *option)
+		}
+	}
+	if o.ExpectedVersion != nil {
+		options = append(options, statewell.IfVersion(*o.ExpectedVersion))
+	}
+	return options
+}
+
+func run(ctx context.Context, c command) (result any, err error) {
+	options, ids := c.options(), []string{}
+	for _, id := range c.IDs {
+		ids = append(ids, idOf(id))
+	}
+	switch c.Op {
+	case "get":
+		e, err := statewell.Get[any](ctx, client, c.Key)
+		return object{"value": e.Value, "version": e.Version, "found": e.Found, "expires": !e.ExpiresAt.IsZero()}, err
+	case "set":
+		return client.Set(ctx, c.Key, c.Value, options...)
+	case "update":
+		change := func(current any) (any, error) { return callBack("change", current) }
+		updated, err := statewell.Update(ctx, client, c.Key, change, options...)
+		return updated.Value, err
+	case "increment":
+		by, err := c.Value.(json.Number).Int64()
+		check(err)
+		counter, err := client.Increment(ctx, c.Key, by, options...)
+		return counter.Value, err
+	case "delete":
+		return client.Delete(ctx, c.Key, options...)
+	case "list":
+		listing, err := statewell.List[any](ctx, client, c.Key)
+		check(err)
+		entries := []any{}
+		for entry, err := range listing.All(ctx) {
+			check(err)
+			entries = append(entries, []any{entry.Key, entry.Value})
+		}
+		return entries, nil
+	case "advance":
+		cursor, err := statewell.Advance(ctx, client, c.Key, c.Value, options...)
+		return []any{cursor.Value, cursor.Moved}, err
+	case "seen":
+		seen, err := client.Seen(ctx, c.Key, idOf(c.ID), options...)
+		return seen.WasNew, err
+	case "seen_many":
+		seen, err := client.SeenMany(ctx, c.Key, ids, options...)
+		return seen.WasNew, err
+	case "forget":
+		return client.Forget(ctx, c.Key, ids, options...)
+	case "sell":
+		var tx statewell.Tx
+		sold := tx.Increment("sold", 1)
+		tx.Check(c.Key, c.Version)
+		tx.Set(c.Key, c.Value)
+		seen := tx.Seen("sales", idOf(c.ID))
+		err := client.Commit(ctx, &tx, options...)
+		return []any{sold.Value, seen.WasNew}, err
+	case "lease":
+		err = client.WithLease(ctx, c.Key, func(ctx context.Context, l *statewell.Lease) (err error) {
+			held, lease = ctx, l
+			result, err = callBack("work", l.Token())
+			return err
+		}, options...)
+		return result, err
+	case "once":
+		done, err := statewell.Once(ctx, client, c.Key, idOf(c.ID), func(ctx context.Context) (any, error) {
+			held = ctx
+			return callBack("work", nil)
+		}, options...)
+		return []any{done.Result, done.Ran}, err
+	case "await_loss":
+		<-held.Done()
+		return nil, context.Cause(held)
+	}
+	p, err := poll(ctx, c)
+	return object{
+		"handled": p.Handled, "repeats": p.Repeats, "too_old": p.TooOld, "failed": p.Failed,
+		"done": p.Done, "cursor": p.Cursor, "resume_after": p.ResumeAfter > 0,
+	}, err
+}

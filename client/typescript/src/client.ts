@@ -1,0 +1,197 @@
+import { type Duration, milliseconds } from "./durations.js";
+import { ConflictError, InvalidArgumentError } from "./errors.js";
+import type { Cursor, Id, Json } from "./json.js";
+import { type CallOptions, Lease, type LeaseOptions, withLease, type WriteOptions } from "./leases.js";
+import { type Done, once, type OnceOptions } from "./once.js";
+import { checkFunction, checkOptions } from "./options.js";
+import { diff, follow, poll } from "./pollers/calls.js";
+import type { DiffOptions, FollowOptions, Polled, PollOptions } from "./pollers/options.js";
+import { backoff, repeat } from "./retries.js";
+import { Transaction } from "./transaction.js";
+import { Transport } from "./transport.js";
+import * as values from "./values.js";
+
+export interface ClientOptions {
+  /** The HTTP port, or several replicas'. Default: `STATEWELL_URL`, or `http://127.0.0.1:7412`. */
+  url?: string | readonly string[] | undefined;
+  /** Default: `STATEWELL_NAMESPACE`, or `"default"`. */
+  namespace?: string | undefined;
+  /** Default: `STATEWELL_TOKEN`. */
+  token?: string | undefined;
+  /** How long a call retries an unreachable server. Default: 30 seconds. */
+  timeout?: Duration | undefined;
+  /** In place of the global one, as for a proxy or a client certificate. */
+  fetch?: typeof fetch | undefined;
+}
+
+const CALL = ["namespace", "signal"] as const;
+const WRITE = ["fence", ...CALL] as const;
+
+/** A call is resent until it is answered or the timeout has passed. A write that is resent takes effect once. */
+export class Client {
+  readonly #transport: Transport;
+
+  constructor(options: ClientOptions = {}) {
+    checkOptions("Client", options, ["url", "namespace", "token", "timeout", "fetch"]);
+    const { process } = globalThis as { process?: { env?: Record<string, string | undefined>; pid?: number } };
+    const variables = process?.env ?? {};
+    const url = options.url ?? (variables.STATEWELL_URL || "http://127.0.0.1:7412");
+    this.#transport = new Transport(
+      String(url).split(","),
+      (options.token ?? variables.STATEWELL_TOKEN ?? "").trim(),
+      options.fetch ?? ((...request) => fetch(...request)),
+      options.namespace ?? variables.STATEWELL_NAMESPACE ?? "",
+      milliseconds(options.timeout ?? "30s", "timeout"),
+      `${(variables.HOSTNAME ?? "javascript").replace(/[^!-~]/g, "?")}:${process?.pid ?? 0}`,
+    );
+  }
+
+  /** Reads a value. `T` is taken on trust. */
+  async get<T = Json>(key: string, options: CallOptions = {}): Promise<values.Entry<T>> {
+    checkOptions("get", options, CALL);
+    return this.#run(values.get<T>(key), options);
+  }
+
+  /** Writes a JSON value. The last write wins, unless a version is expected. Without `ttl`, any expiry is removed. */
+  async set(key: string, value: unknown, options: values.SetOptions & WriteOptions = {}): Promise<{ version: number }> {
+    return this.#run(values.set(key, value, options, WRITE), options);
+  }
+
+  /**
+   * Stores what `change` returns, and calls it again if another writer came between. It gets undefined for an absent
+   * key, and a key keeps its expiry. Throws a `ConflictError` if it is still losing when the timeout has passed.
+   */
+  async update<T = Json>(
+    key: string,
+    change: (value: T | undefined) => T | Promise<T>,
+    options: WriteOptions = {},
+  ): Promise<{ value: T; version: number }> {
+    checkFunction("the change of update", change);
+    checkOptions("update", options, WRITE);
+    const { namespace, signal } = options;
+    const attempt = async () => {
+      const current = await this.get<T>(key, { namespace, signal });
+      let value: T;
+      try {
+        value = await change(current.value);
+      } catch (error) {
+        return { error }; // It may be a conflict over some other key, which is no reason to call `change` again.
+      }
+      const write = values.set(key, value, { expectedVersion: current.version });
+      const { version } = await this.#run({ ...write, request: { ...write.request, keep_expiry: true } }, options);
+      return { value, version };
+    };
+    const outcome = await repeat(ConflictError, this.#transport.timeout, signal, attempt, backoff(2, 250));
+    if (outcome.version === undefined) throw outcome.error;
+    return outcome;
+  }
+
+  /** Adds to a signed 64-bit counter that starts at 0. `ttl` counts from its creation. */
+  async increment(
+    key: string,
+    by: number | bigint = 1,
+    options: values.ExpiryOptions & WriteOptions = {},
+  ): Promise<values.Counter> {
+    return this.#run(values.increment(key, by, options, WRITE), options);
+  }
+
+  /** Drops a value, and the dedupe set and the poller of that name. */
+  async delete(key: string, options: values.DeleteOptions & WriteOptions = {}): Promise<{ deleted: boolean }> {
+    return this.#run(values.remove(key, options, WRITE), options);
+  }
+
+  /** Gives the values under a prefix, in byte order of their keys. Each page is a snapshot; the whole is not. */
+  async *list<T = Json>(prefix = "", options: CallOptions = {}): AsyncGenerator<values.Entry<T> & { found: true }> {
+    checkOptions("list", options, CALL);
+    let page_token = "";
+    do {
+      const page = await this.#transport.send("state/list", { prefix, page_token }, { ...options, reads: true });
+      for (const entry of page.entries) yield values.entryOf<T>(entry.key, entry);
+      page_token = page.next_page_token;
+    } while (page_token);
+  }
+
+  /** Stores the greater of the stored cursor and the given one. */
+  async advance(
+    key: string,
+    cursor: Cursor,
+    options: values.ExpiryOptions & values.OrderOptions & WriteOptions = {},
+  ): Promise<values.Advanced> {
+    return this.#run(values.advance(key, cursor, options, WRITE), options);
+  }
+
+  /** Adds an id to a dedupe set. A worker that dies right after this loses the record; `once` and `poll` do not. */
+  async seen(key: string, id: Id, options: values.SeenOptions & WriteOptions = {}): Promise<{ wasNew: boolean }> {
+    return this.#run(values.seen(key, id, options, WRITE), options);
+  }
+
+  /** `seen`, for up to 10,000 ids. */
+  async seenMany<I extends Id>(
+    key: string,
+    ids: readonly I[],
+    options: values.SeenManyOptions & WriteOptions = {},
+  ): Promise<values.SeenMany<I>> {
+    return this.#run(values.seenMany(key, ids, options, WRITE), options);
+  }
+
+  /** Drops up to 10,000 ids from a dedupe set. */
+  async forget(key: string, ids: readonly Id[], options: WriteOptions = {}): Promise<{ forgotten: number }> {
+    checkOptions("forget", options, WRITE);
+    return this.#run(values.forget(key, ids), options);
+  }
+
+  /** Begins a list of actions that take effect together or not at all. Its `commit` takes the options. */
+  transaction(): Transaction {
+    if (arguments.length > 0) throw new InvalidArgumentError("transaction takes no options; give them to commit");
+    return new Transaction(this.#transport);
+  }
+
+  /** Takes a lease, calls `work`, and gives the lease back. Throws a `LeaseHeldError` if someone else has it. */
+  lease<T>(name: string, work: (lease: Lease) => T | Promise<T>, options: LeaseOptions = {}): Promise<T> {
+    return withLease(this.#transport, name, work, options);
+  }
+
+  /**
+   * Calls `work` unless this id has been done, and gives the stored result either way. If `work` throws, the next
+   * call runs it again; so does one that comes after a worker has died. Its signal aborts if its claim is lost.
+   * Throws an `InProgressError` while another caller is running the id.
+   */
+  once<T>(
+    key: string,
+    id: Id,
+    work: (claim: { signal: AbortSignal }) => T | Promise<T>,
+    options: OnceOptions = {},
+  ): Promise<Done<T>> {
+    return once(this.#transport, key, id, work, options);
+  }
+
+  /**
+   * Makes one run over a source with a sortable cursor. It handles each pair of id and cursor that is new, and moves
+   * the cursor once the source has ended. Throws a `LeaseHeldError` during another run.
+   */
+  poll<Item, Start extends Cursor | undefined = undefined>(
+    name: string,
+    options: PollOptions<Item, Start>,
+  ): Promise<Polled> {
+    return poll(this.#transport, name, options);
+  }
+
+  /** Makes one run over a source with an opaque token, from the last one saved. Items after that come again. */
+  follow<Item, Token = string>(name: string, options: FollowOptions<Item, Token>): Promise<Polled> {
+    return follow(this.#transport, name, options);
+  }
+
+  /**
+   * Makes one run over a source that only lists what exists, and handles what differs from the last scan. Throws a
+   * `TooManyRemovedError`, and removes nothing, if so many records are missing that the source may be at fault.
+   */
+  diff<Item>(name: string, options: DiffOptions<Item>): Promise<Polled> {
+    return diff(this.#transport, name, options);
+  }
+
+  async #run<Result>({ name, request, read }: values.Operation<Result>, options: WriteOptions): Promise<Result> {
+    const { fence, namespace, signal } = options;
+    const sending = { fence, namespace, signal, reads: name === "get" };
+    return read((await Lease.send(this.#transport, `state/${name}`, request, sending)) as never);
+  }
+}

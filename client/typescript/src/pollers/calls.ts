@@ -1,0 +1,122 @@
+// `poll`, `follow` and `diff`: from their options to a run.
+
+import { checked, milliseconds } from "../durations.js";
+import { InvalidArgumentError, kindOf } from "../errors.js";
+import { DEFAULT_HOLD } from "../hold.js";
+import { type Cursor, encodeCursor, encodeValue, type Json } from "../json.js";
+import { checkFunction, checkOptions } from "../options.js";
+import type { Transport } from "../transport.js";
+import { orderFields } from "../values.js";
+import type { StartRequest } from "../wire.js";
+import { run } from "./loop.js";
+import type { DiffOptions, FollowOptions, Polled, PollOptions, RunOptions, Since } from "./options.js";
+import type { Job } from "./source.js";
+
+const MAX_GROUP_ITEMS = 10_000;
+const CALLBACKS = ["fetch", "id", "handle", "handleBatch", "revive", "onError", "onProgress"] as const;
+const SHARED = [
+  ...CALLBACKS,
+  ...(["flushEvery", "budget", "maxAttempts", "every", "hold", "wait", "namespace", "signal"] as const),
+];
+
+export async function poll<Item, Start extends Cursor | undefined>(
+  transport: Transport,
+  name: string,
+  options: PollOptions<Item, Start>,
+): Promise<Polled> {
+  const own = ["cursor", "start", "lookback", "ascending", "fingerprint", "unit", "timezone", "order"] as const;
+  checkOptions("poll", options, [...SHARED, ...own, "allowFuture"]);
+  const { fetch, id, cursor, fingerprint, start, lookback } = options;
+  checkFunction("id", id);
+  checkFunction("cursor", cursor);
+  const poll = {
+    start: start === undefined ? undefined : encodeCursor(start, "start"),
+    lookback: lookback === undefined ? undefined : String(lookback),
+    unit: options.unit,
+    timezone: options.timezone,
+    ascending: options.ascending,
+    allow_future: options.allowFuture,
+    fingerprints: fingerprint !== undefined,
+    strict_since: [start].flat().some((part) => part instanceof Date),
+    ...orderFields(options),
+  };
+  return begin(transport, { name, poll }, options, {
+    fetch: (place, signal) => fetch(like(start, place.since) as Since<Start>, { resume: place.resume as Json, signal }),
+    id,
+    cursor,
+    fingerprint,
+  });
+}
+
+export async function follow<Item, Token>(
+  transport: Transport,
+  name: string,
+  options: FollowOptions<Item, Token>,
+): Promise<Polled> {
+  checkOptions("follow", options, [...SHARED, "start"]);
+  const { fetch, id, start, maxAttempts } = options;
+  if (maxAttempts !== undefined && !id) {
+    throw new InvalidArgumentError("maxAttempts needs id, so that a retry never overwrites a later version of its item");
+  }
+  const follow = { start: start === undefined ? undefined : encodeValue(start, "start") };
+  return begin(transport, { name, follow }, options, {
+    fetch: (place, signal) => fetch(place.since as Token | undefined, { signal }),
+    id,
+    fingerprint: maxAttempts === undefined ? undefined : (item) => item,
+  });
+}
+
+export async function diff<Item>(transport: Transport, name: string, options: DiffOptions<Item>): Promise<Polled> {
+  checkOptions("diff", options, [...SHARED, "fingerprint", "firstScan", "maxRemoved", "removeAfter"]);
+  const { fetch, id, fingerprint = (item: Item) => item, firstScan = "handle" } = options;
+  checkFunction("id", id);
+  if (!["handle", "skip"].includes(firstScan)) throw new InvalidArgumentError('firstScan must be "handle" or "skip"');
+  const diff = {
+    skip_first_scan: firstScan === "skip",
+    max_removed: options.maxRemoved,
+    remove_after: count("removeAfter", options.removeAfter),
+  };
+  return begin(transport, { name, diff }, options, {
+    fetch: (place, signal) => fetch({ resume: place.resume as Json, signal }),
+    id,
+    fingerprint,
+  });
+}
+
+function begin<Item, Given>(
+  transport: Transport,
+  call: StartRequest,
+  options: RunOptions<Item, Given> & { fetch: unknown; id?: unknown },
+  source: Pick<Job<Item, Given>, "fetch" | "id" | "cursor" | "fingerprint">,
+): Promise<Polled> {
+  for (const what of CALLBACKS) {
+    if (what === "fetch" || options[what] !== undefined) checkFunction(what, options[what]);
+  }
+  if (source.fingerprint !== undefined) checkFunction("fingerprint", source.fingerprint);
+  if (!options.handle === !options.handleBatch) throw new InvalidArgumentError("give either handle or handleBatch");
+  const { budget, hold = DEFAULT_HOLD } = options;
+  const request = {
+    ...call,
+    hold: checked(hold, "hold"),
+    holder: transport.name,
+    // With none left, the run still goes as far as one checkpoint.
+    budget: budget === undefined ? undefined : `${Math.max(milliseconds(budget, "budget", 0), 0.001).toFixed(3)}ms`,
+    every: checked(options.every, "every"),
+    max_attempts: count("maxAttempts", options.maxAttempts),
+  };
+  const flushEvery = Math.min(count("flushEvery", options.flushEvery) ?? 100, MAX_GROUP_ITEMS);
+  return run(transport, request, { ...options, ...source, id: source.id, flushEvery, hold });
+}
+
+function count(what: string, number: number | undefined): number | undefined {
+  if (number === undefined || (Number.isInteger(number) && number > 0)) return number;
+  const found = typeof number === "number" ? number : kindOf(number);
+  throw new InvalidArgumentError(`${what} must be a positive integer, not ${found}`);
+}
+
+/** `since` in the type of `start`. */
+function like(start: unknown, since: unknown): unknown {
+  if (Array.isArray(start) && Array.isArray(since)) return since.map((part, index) => like(start[index], part));
+  if (start instanceof Date && typeof since === "string") return new Date(since);
+  return typeof start === "bigint" && Number.isInteger(since) ? BigInt(since as number) : since;
+}

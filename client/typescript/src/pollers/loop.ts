@@ -1,0 +1,175 @@
+// One run, as PollerService describes it.
+
+import { milliseconds } from "../durations.js";
+import { errorOf, LeaseHeldError, UnavailableError } from "../errors.js";
+import { type Hold, LAST_TRY } from "../hold.js";
+import type { Json } from "../json.js";
+import { keepLease } from "../leases.js";
+import { repeat } from "../retries.js";
+import type { Filled, Reply, Request, Transport } from "../transport.js";
+import type { Place, RunCounts, RunResult, StartRequest, Work } from "../wire.js";
+import { perform, type Progress, runError, type Thrown } from "./handling.js";
+import type { Polled } from "./options.js";
+import { RetryLater, StartOver } from "./signals.js";
+import { Held, type Job, Source } from "./source.js";
+
+/** The server has said that the run is to end here. */
+class Stop extends Error {}
+
+export async function run<Item, Given>(
+  transport: Transport,
+  request: StartRequest,
+  job: Job<Item, Given>,
+): Promise<Polled> {
+  const { wait = "0s", namespace, signal } = job;
+  const [started, hold] = await repeat(LeaseHeldError, milliseconds(wait, "wait", 0), signal, async () => {
+    const askedAt = performance.now();
+    const started = await transport.send("pollers/start", request, { namespace, signal });
+    return [started, started.lease && (await keepLease(transport, started.lease, job.hold, askedAt, signal))] as const;
+  });
+  if (!hold) {
+    heed(started.work);
+    return polled(started.result);
+  }
+  try {
+    return polled(await new Loop(transport, job, hold, started).run(request.follow && started.cursor));
+  } finally {
+    hold.stop();
+  }
+}
+
+function polled(result: RunResult = {}): Polled {
+  const { handled = 0, repeats = 0, too_old = 0, failed = 0 } = result.counts ?? {};
+  const { done = false, cursor, resume_after } = result;
+  return { handled, repeats, tooOld: too_old, failed, done, cursor: cursor as Json, resumeAfter: resume_after };
+}
+
+/** Throws if the run must end. `cause` is the failure that was just reported, if any. */
+function heed(work: Work = {}, cause?: Thrown): void {
+  if (work.warning) console.warn(`statewell: ${work.warning}`);
+  if (work.error) throw Object.assign(errorOf(work.error), cause && { cause: cause.error });
+  if (work.stop) throw new Stop();
+}
+
+class Loop<Item, Given> {
+  /** What the server has not been told yet. */
+  private report: Progress | undefined;
+
+  constructor(
+    private readonly transport: Transport,
+    private readonly job: Job<Item, Given>,
+    private readonly hold: Hold,
+    private readonly started: Reply<"pollers/start">,
+  ) {}
+
+  async run(savedToken: unknown): Promise<RunResult | undefined> {
+    try {
+      try {
+        await this.settle(this.started.work, new Held());
+        return await this.scan(savedToken);
+      } catch (error) {
+        if (!(error instanceof Stop || error instanceof RetryLater)) throw error;
+        const retry_after = error instanceof RetryLater ? `${error.seconds.toFixed(6)}s` : undefined;
+        return (await this.send("pollers/finish", { retry_after })).result;
+      }
+    } catch (thrown) {
+      const error = this.hold.explain(thrown);
+      await this.fail(error);
+      throw error;
+    }
+  }
+
+  private async scan(savedToken: unknown): Promise<RunResult> {
+    for (let place = this.started.place; ; savedToken = undefined) {
+      const outcome = await this.read(place ?? {}, savedToken);
+      if (!(outcome instanceof StartOver)) return outcome;
+      const answer = await this.send("pollers/step", { start_over: true });
+      heed(answer.work, { error: outcome });
+      place = answer.place;
+    }
+  }
+
+  private async read(place: Place, savedToken: unknown): Promise<RunResult | StartOver> {
+    const source = new Source(this.job, place, savedToken, this.hold.signal);
+    try {
+      for (;;) {
+        const held = new Held<Item>();
+        let more: boolean;
+        try {
+          more = await source.fill(held, this.hold.signal);
+        } catch (error) {
+          // What arrived before the source failed is as good as any, and may be all that ever does.
+          if (held.items.length > 0) {
+            await this.step(held).catch((failure: unknown) => {
+              if (!(failure instanceof Stop)) throw failure;
+            });
+          }
+          if (error instanceof StartOver) return error;
+          throw error;
+        }
+        if (!more) return await this.end(held);
+        await this.step(held);
+      }
+    } finally {
+      await source.close();
+    }
+  }
+
+  private async step(held: Held<Item>): Promise<void> {
+    this.hold.signal.throwIfAborted();
+    await this.settle((await this.send("pollers/step", { group: held.group })).work, held);
+  }
+
+  /** Does all that the server asks for before the next group. */
+  private async settle(work: Filled<Work> | undefined, held: Held<Item>): Promise<void> {
+    heed(work);
+    for (let cause; (cause = await this.perform(work, held)) ?? work?.report_now; ) {
+      ({ work } = await this.send("pollers/step", {}));
+      heed(work, cause);
+      if (!cause) held = new Held();
+    }
+  }
+
+  private async end(held: Held<Item>): Promise<RunResult> {
+    let cause: Thrown | undefined;
+    for (let group = held.group as Held<Item>["group"] | undefined; ; group = undefined) {
+      const { work, result } = await this.send("pollers/finish", { ended: true, group });
+      heed(work, cause);
+      if (result) {
+        if (held.items.length > 0) await this.showProgress(result.counts);
+        return result;
+      }
+      cause = await this.perform(work, held);
+      if (!cause) held = new Held();
+    }
+  }
+
+  private async perform(work: Filled<Work> | undefined, held: Held<Item>): Promise<Thrown | undefined> {
+    if (!work) return undefined;
+    const report: Progress = (this.report = { number: work.number, done: 0, passed: [] });
+    const cause = await perform(this.job, this.hold, work, held, report);
+    if (!cause && (held.items.length > 0 || report.done > 0)) {
+      const [{ handled = 0, failed = 0 } = {}, passed] = [work.counts, report.passed.length];
+      await this.showProgress({ ...work.counts, handled: handled + report.done - passed, failed: failed + passed });
+    }
+    return cause;
+  }
+
+  private async showProgress(counts: RunCounts | undefined): Promise<void> {
+    await this.job.onProgress?.(polled({ counts, cursor: this.started.cursor }));
+  }
+
+  private async send<R extends "pollers/step" | "pollers/finish">(route: R, request: Request<R>, timeout?: number) {
+    const { lease } = this.started;
+    const answer = await this.transport.record(route, { ...request, lease, report: this.report }, lease?.namespace, timeout);
+    this.report = undefined;
+    return answer;
+  }
+
+  /** Failing to is no error: the lease lapses by itself, and the caller has a better one to throw. */
+  private async fail(error: unknown): Promise<void> {
+    if (this.report) this.report.failure = undefined; // It may be what the server refused.
+    const timeout = error instanceof UnavailableError ? LAST_TRY : undefined;
+    await this.send("pollers/finish", { error: runError(error) }, timeout).catch(() => undefined);
+  }
+}

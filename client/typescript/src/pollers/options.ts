@@ -1,0 +1,122 @@
+import type { Duration } from "../durations.js";
+import type { Cursor, Id, Json } from "../json.js";
+import type { CallOptions } from "../leases.js";
+import type { OrderOptions } from "../values.js";
+import type { Resume } from "./signals.js";
+
+/** The outcome of a run. */
+export interface Polled {
+  handled: number;
+  /** Handled before, or unchanged. */
+  repeats: number;
+  /** Before `since`. */
+  tooOld: number;
+  /** Stored as failed, or let pass. */
+  failed: number;
+  /** The scan has ended. */
+  done: boolean;
+  /** The stored cursor or token. */
+  cursor: Json | undefined;
+  /** The seconds that are left of a wait that `RetryLater` asked for. */
+  resumeAfter: number | undefined;
+}
+
+/** A record that `diff` has found added, changed or removed. */
+export type Difference<Item> =
+  | { kind: "added" | "changed"; id: Id; item: Item }
+  | { kind: "removed"; id: Id; item: undefined };
+
+type Items<Item> = Iterable<Item | Resume> | AsyncIterable<Item | Resume>;
+export type Fetched<Item> = Items<Item> | Promise<Items<Item>>;
+
+export interface Run {
+  /** Aborts when the run's lease is lost, or when the caller's signal does. */
+  signal: AbortSignal;
+}
+
+export interface Scan extends Run {
+  /** The token of the last `Resume`, if an earlier run left this scan unfinished. */
+  resume: Json | undefined;
+}
+
+export interface RunOptions<Item, Given> extends CallOptions {
+  /** An item counts as handled when this has returned, or its promise has resolved. */
+  handle?: ((item: Given, run: Run) => unknown) | undefined;
+  /** In place of `handle`: gets up to `flushEvery` items, in the source's order. */
+  handleBatch?: ((items: Given[], run: Run) => unknown) | undefined;
+  /** The size of a group, which costs one commit. Default: 100. */
+  flushEvery?: number | undefined;
+  /** After this long, the run stops at its next checkpoint. */
+  budget?: Duration | undefined;
+  /** An item that fails is stored, and the run goes on. Later runs try it again, up to this many times in all. */
+  maxAttempts?: number | undefined;
+  /** Brings a stored item back from JSON, if it is more than that, as with a Date in it. */
+  revive?: ((stored: Json) => Item) | undefined;
+  /** Asked about an item that has failed. It ends the run by returning false or throwing. */
+  onError?: ((item: Given, error: unknown) => unknown) | undefined;
+  /** Gets the counts so far, after each group. */
+  onProgress?: ((run: Polled) => unknown) | undefined;
+  /** How often the poller should run. Only its status uses it. */
+  every?: Duration | undefined;
+  /** How long the lease outlives a dead run. Default: 30 seconds. */
+  hold?: Duration | undefined;
+  /** How long to wait for another run. */
+  wait?: Duration | undefined;
+}
+
+type Like<Start> = Start extends string
+  ? string
+  : Start extends number
+    ? number
+    : Start extends bigint
+      ? bigint
+      : Start extends Date
+        ? Date
+        : { -readonly [K in keyof Start]: Like<Start[K]> };
+
+/** `since` has the type of `start`. Without one, it is undefined at first, and then like the stored cursor. */
+export type Since<Start> = Start extends undefined ? Json | undefined : Like<Start>;
+
+export interface PollOptions<Item, Start extends Cursor | undefined = undefined>
+  extends RunOptions<Item, Item>, OrderOptions {
+  /** Gives every item at or after `since`. Ending says that the source has no more, so to stop early, throw. */
+  fetch: (since: Since<Start>, scan: Scan) => Fetched<Item>;
+  id: (item: Item) => Id;
+  cursor: (item: Item) => Cursor;
+  /** The first cursor, and the model for how `since` is spelled. */
+  start?: Start;
+  /** How late a record may appear: a duration for times (default: 5 minutes), and a number for plain numbers. */
+  lookback?: Duration | number | bigint | undefined;
+  /** The source gives items in cursor order, so each group is a checkpoint. */
+  ascending?: boolean | undefined;
+  /** Any JSON. An item is handled again when this changes, even if its cursor does not. */
+  fingerprint?: ((item: Item) => unknown) | undefined;
+  /** The numbers are times since 1970. */
+  unit?: "s" | "ms" | "us" | "ns" | undefined;
+  /** The IANA zone of times that name none. Default: UTC. */
+  timezone?: string | undefined;
+  /** Lets the cursor move past the time when the scan began. */
+  allowFuture?: boolean | undefined;
+}
+
+export interface FollowOptions<Item, Token = string> extends RunOptions<Item, Item> {
+  /** Gets the last saved token, or `start`, and gives items and `Resume` tokens. */
+  fetch: (token: Token | undefined, run: Run) => Fetched<Item>;
+  start?: Token | undefined;
+  /** Needed only with `maxAttempts`. */
+  id?: ((item: Item) => Id) | undefined;
+}
+
+export interface DiffOptions<Item> extends RunOptions<Item, Difference<Item>> {
+  /** Gives every record that exists. */
+  fetch: (scan: Scan) => Fetched<Item>;
+  id: (item: Item) => Id;
+  /** What counts as a change. Default: the whole item, whatever the order of its keys. */
+  fingerprint?: ((item: Item) => unknown) | undefined;
+  /** With "skip", additions are recorded but not handled until one scan has ended. */
+  firstScan?: "handle" | "skip" | undefined;
+  /** The share of known records beyond which more than 10 removals are refused. Default: 0.5. 1 allows all. */
+  maxRemoved?: number | undefined;
+  /** How many ended scans in a row must miss a record. Default: 1. */
+  removeAfter?: number | undefined;
+}

@@ -1,0 +1,135 @@
+// Reading what `fetch` gives, a group at a time.
+
+import type { Duration } from "../durations.js";
+import { InvalidArgumentError, kindOf } from "../errors.js";
+import { decode, digest, Encoded, encodeCursor, encodeId, encodeValue, type Json } from "../json.js";
+import type { Group, Place } from "../wire.js";
+import type { Fetched, RunOptions } from "./options.js";
+import { Resume, RetryLater } from "./signals.js";
+
+// A request must have room beside its group for one more cursor or token of any size, the lease and a report.
+const FULL_GROUP_BYTES = 960 * 1024;
+const ITEM_BYTES = 48;
+const NONE = new Encoded("null");
+
+/** What the three calls have in common. The source gives an `Item`, and the handler is `Given` one or a difference. */
+export interface Job<Item, Given> extends RunOptions<Item, Given> {
+  fetch: (place: Place, signal: AbortSignal) => Fetched<Item>;
+  id?: ((item: Item) => unknown) | undefined;
+  cursor?: ((item: Item) => unknown) | undefined;
+  fingerprint?: ((item: Item) => unknown) | undefined;
+  flushEvery: number;
+  hold: Duration;
+}
+
+/** A group, with the items that it stands for. */
+export class Held<Item> {
+  readonly ids: Encoded[] = [];
+  readonly cursors: Encoded[] = [];
+  readonly fingerprints: string[] = [];
+  readonly items: Item[] = [];
+  /** What the user's functions threw, by the item's index. */
+  readonly problems = new Map<number, { error: unknown }>();
+  resume?: Encoded;
+  size = 0;
+
+  get group(): Group {
+    return { ids: this.ids, cursors: this.cursors, fingerprints: this.fingerprints, resume: this.resume };
+  }
+}
+
+/** One call of `fetch`. */
+export class Source<Item, Given> {
+  readonly #job: Job<Item, Given>;
+  readonly #items: AsyncGenerator<Item | Resume>;
+  /** If the source gives this token back with nothing new, that is not worth a commit. */
+  #idleToken: string | undefined;
+  #unchecked: boolean;
+
+  constructor(job: Job<Item, Given>, place: Place, savedToken: unknown, signal: AbortSignal) {
+    this.#job = job;
+    this.#items = itemsOf(() => job.fetch(place, signal));
+    this.#idleToken = savedToken === undefined ? undefined : encodeValue(savedToken, "the token").text;
+    this.#unchecked = job.maxAttempts !== undefined;
+  }
+
+  /** Tells whether the source may have more. If it throws, `held` has what came before. */
+  async fill(held: Held<Item>, signal: AbortSignal): Promise<boolean> {
+    while (held.items.length < this.#job.flushEvery && held.size < FULL_GROUP_BYTES) {
+      const next = await this.#items.next();
+      // A source that ends quietly when it is aborted has not reached the end.
+      signal.throwIfAborted();
+      if (next.done) return false;
+      if (!(next.value instanceof Resume)) {
+        await this.#add(held, next.value);
+        this.#idleToken = undefined;
+        continue;
+      }
+      const token = encodeValue(next.value.token ?? null, "the token");
+      if (token.text !== NONE.text && token.text !== this.#idleToken) {
+        [held.resume, this.#idleToken] = [token, undefined];
+        break;
+      }
+    }
+    return true;
+  }
+
+  /** A source that is left half read lets go of its connection. */
+  async close(): Promise<void> {
+    await this.#items.return(undefined);
+  }
+
+  async #add(held: Held<Item>, item: Item): Promise<void> {
+    const job = this.#job;
+    const index = held.items.length;
+    const column = async <T>(of: ((item: Item) => unknown) | undefined, write: (value: unknown) => T | Promise<T>) => {
+      try {
+        return of && (await write(await of(item)));
+      } catch (error) {
+        if (error instanceof RetryLater) throw error;
+        if (!held.problems.has(index)) held.problems.set(index, { error });
+        return undefined;
+      }
+    };
+    const id = (await column(job.id, encodeId)) ?? NONE;
+    const what = `the cursor of item ${id.text.slice(0, 80)}`;
+    const cursor = (await column(job.cursor, (value) => encodeCursor(value, what))) ?? NONE;
+    const fingerprint = (await column(job.fingerprint, digest)) ?? "";
+    if (this.#unchecked && !held.problems.has(index)) this.#checkStorable(item);
+    held.items.push(item);
+    held.size += ITEM_BYTES + 3 * (id.text.length + cursor.text.length);
+    held.ids.push(id);
+    if (job.cursor) held.cursors.push(cursor);
+    if (job.fingerprint) held.fingerprints.push(fingerprint);
+  }
+
+  #checkStorable(item: Item): void {
+    const stored = decode(encodeValue(item, "an item").text) as Json;
+    if (!alike(item, this.#job.revive ? this.#job.revive(stored) : stored)) {
+      throw new InvalidArgumentError(
+        "with maxAttempts, items that fail are stored as JSON, and this one would not come back as it went in; " +
+          "give revive, or yield items of plain JSON",
+      );
+    }
+    this.#unchecked = false;
+  }
+}
+
+async function* itemsOf<Item>(fetch: () => Fetched<Item>): AsyncGenerator<Item | Resume> {
+  const items: unknown = await fetch();
+  if (typeof items !== "object" || items === null || !(Symbol.iterator in items || Symbol.asyncIterator in items)) {
+    throw new InvalidArgumentError(`fetch returned ${kindOf(items)}; have it yield its items, or return an array`);
+  }
+  yield* items as AsyncIterable<Item | Resume>;
+}
+
+function alike(one: unknown, other: unknown): boolean {
+  if (typeof one !== "object" || typeof other !== "object" || !one || !other) return one === other;
+  if (kindOf(one) !== kindOf(other) || className(one) !== className(other)) return false;
+  return Object.entries(one).every(([key, member]) => alike(member, (other as Record<string, unknown>)[key]));
+}
+
+/** Names are compared, since a database's rows may have no prototype, or one from another realm. */
+function className(value: object): string {
+  return (Object.getPrototypeOf(value) as object | null)?.constructor.name ?? "Object";
+}

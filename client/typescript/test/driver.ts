@@ -1,0 +1,144 @@
+// The TypeScript driver of tests/languages, whose drivers.py describes the protocol.
+
+import { once } from "node:events";
+import { createInterface } from "node:readline";
+import * as statewell from "statewell";
+
+type Item = Record<string, never>;
+type Step = { item?: Item; resume?: unknown; raise?: string };
+
+interface Command {
+  op: string;
+  key: string;
+  id: statewell.Id;
+  ids: statewell.Id[];
+  value: never;
+  version: number;
+  raise?: string;
+  fenced?: boolean;
+  /** The names of the optional functions to give. */
+  functions?: string[];
+  options?: Record<string, unknown>;
+}
+
+const state = new statewell.Client({ timeout: process.env.DRIVER_TIMEOUT as statewell.Duration });
+const lines = createInterface({ input: process.stdin })[Symbol.asyncIterator]();
+let fence: statewell.Lease | undefined;
+let signal = new AbortController().signal;
+
+const camel = (name: string) => name.replace(/_(.)/g, (_, letter: string) => letter.toUpperCase());
+const snake = (name: string) => name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
+
+function renamed(fields: object, rename: (name: string) => string): Record<string, unknown> {
+  return Object.fromEntries(Object.entries(fields).map(([name, value]) => [rename(name), value ?? null]));
+}
+
+function say(message: object): void {
+  console.log(JSON.stringify(message, (_, value: unknown) => (typeof value === "bigint" ? `${value.toString()}n` : value)));
+}
+
+function thrown(what: string): Error {
+  if (what === "start_over") return new statewell.StartOver();
+  return what === "retry_later" ? new statewell.RetryLater("1h") : new Error(what);
+}
+
+async function serve(): Promise<never> {
+  for (;;) {
+    const line = await lines.next();
+    if (line.done) process.exit();
+    const revive = (_: string, value: unknown) =>
+      typeof value === "string" && /^-?\d+n$/.test(value) ? BigInt(value.slice(0, -1)) : value;
+    const command = JSON.parse(line.value, revive) as Command;
+    if (command.raise) throw thrown(command.raise);
+    if (command.op === "return") return command.value;
+    try {
+      say({ ok: (await run(command)) ?? null });
+    } catch (error) {
+      const { name, message } = error as Error;
+      const kind = error instanceof statewell.StatewellError ? name.replace(/Error$/, "") : "Other";
+      say({ ...renamed(error as Error, snake), error: kind, message });
+    }
+  }
+}
+
+function callBack<T>(callback: string, given: unknown): Promise<T> {
+  say({ callback, given: given ?? null });
+  return serve();
+}
+
+async function* fetch(since: unknown, resume: unknown) {
+  for (const step of await callBack<Step[]>("fetch", [since ?? null, resume ?? null])) {
+    if (step.raise) throw thrown(step.raise);
+    yield step.item ?? new statewell.Resume(step.resume);
+  }
+}
+
+function pollerOptions({ functions = [], options = {} }: Command) {
+  const given = (name: string) => functions.includes(name) || undefined;
+  return {
+    ...renamed(options, camel),
+    id: (item: Item) => item.id as never,
+    handle: given("handle") && ((item: unknown) => callBack("handle", item)),
+    handleBatch: given("handle_batch") && ((items: unknown) => callBack("handle_batch", items)),
+    onError: given("on_error") && ((item: unknown) => callBack("on_error", item)),
+    onProgress: given("on_progress") && ((run: statewell.Polled) => callBack("on_progress", run.handled)),
+    ...(given("fingerprint") && { fingerprint: (item: Item) => item.content }),
+  };
+}
+
+async function run(command: Command): Promise<unknown> {
+  const { key, id, ids, value } = command;
+  const options = { ...renamed(command.options ?? {}, camel), ...(command.fenced && { fence }) };
+  switch (command.op) {
+    case "get": {
+      const entry = await state.get(key, options);
+      return { value: entry.value ?? null, version: entry.version, found: entry.found, expires: !!entry.expiresAt };
+    }
+    case "set":
+      return (await state.set(key, value, options)).version;
+    case "update":
+      return (await state.update(key, (current) => callBack("change", current), options)).value;
+    case "increment":
+      return (await state.increment(key, value, options)).value;
+    case "delete":
+      return (await state.delete(key, options)).deleted;
+    case "list": {
+      const entries = [];
+      for await (const entry of state.list(key)) entries.push([entry.key, entry.value]);
+      return entries;
+    }
+    case "advance": {
+      const cursor = await state.advance(key, value, options);
+      return [cursor.value, cursor.advanced];
+    }
+    case "seen":
+      return (await state.seen(key, id, options)).wasNew;
+    case "seen_many":
+      return (await state.seenMany(key, ids, options)).wasNew;
+    case "forget":
+      return (await state.forget(key, ids, options)).forgotten;
+    case "sell": {
+      const sale = state.transaction().increment("sold").check(key, command.version).set(key, value).seen("sales", id);
+      const [sold, , , seen] = await sale.commit(options);
+      return [sold.value, seen.wasNew];
+    }
+    case "lease":
+      return state.lease(key, (lease) => callBack("work", ({ signal } = fence = lease).token), options);
+    case "once": {
+      const done = await state.once(key, id, (claim) => ((signal = claim.signal), callBack("work", null)), options);
+      return [done.result, done.ran];
+    }
+    case "await_loss":
+      if (!signal.aborted) await once(signal, "abort");
+      throw signal.reason;
+  }
+  const shared = pollerOptions(command);
+  const polled = await (command.op === "poll"
+    ? state.poll(key, { ...shared, fetch: (since, { resume }) => fetch(since, resume), cursor: (item) => item.at as never })
+    : command.op === "follow"
+      ? state.follow(key, { ...shared, fetch: (token) => fetch(token, null) })
+      : state.diff(key, { ...shared, fetch: ({ resume }) => fetch(null, resume) }));
+  return { ...renamed(polled, snake), resume_after: Boolean(polled.resumeAfter) };
+}
+
+await serve();

@@ -1,0 +1,81 @@
+"""A client in any language, as a process that a test steers with lines of JSON.
+
+A test sends a command, {"op": ..., "options": ...}, and gets {"ok": ...} or {"error": KIND, ...}. Each time that the
+client calls a user's function, the driver says {"callback": NAME, "given": ...}, and serves commands until one is
+{"op": "return"}, with a `value` or something to `raise`. So all of a scenario is in the test, and none in a driver.
+"""
+
+import json
+import re
+import subprocess
+
+_OWN_FIELDS = ("id", "ids", "value", "version", "fenced")
+
+
+class Failed(Exception):
+    """The client's call has failed. Its text starts with the kind of error."""
+
+    def __init__(self, fields):
+        super().__init__(f"{fields['error']}: {fields['message']}")
+        self.fields = fields
+
+
+class Raise(Exception):
+    """From a callback: has the user's function fail with this message, or with "start_over" or "retry_later"."""
+
+
+class Killed(Exception):
+    pass
+
+
+class Driver:
+    def __init__(self, language, command, variables):
+        self.language = language
+        self.process = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=variables, encoding="utf-8"
+        )
+
+    def __call__(self, op, key="", **arguments):
+        """The arguments are the command's own fields, the user's functions, and the call's options."""
+        command = {"op": op, "key": key} | {name: arguments.pop(name) for name in _OWN_FIELDS if name in arguments}
+        callbacks = {name: arguments.pop(name) for name in list(arguments) if callable(arguments[name])}
+        functions = [name for name in callbacks if name not in ("fetch", "work", "change")]
+        self._send(command | {"functions": functions, "options": arguments})
+        while "callback" in (answer := self._receive()):
+            try:
+                self._send({"op": "return", "value": callbacks[answer["callback"]](answer["given"])})
+            except Raise as error:
+                self._send({"op": "return", "raise": str(error)})
+        if "error" in answer:
+            raise Failed(answer)
+        return answer["ok"]
+
+    def kill(self, _=None):
+        """As a callback, it ends the worker in the middle of the user's function."""
+        self.close()
+        raise Killed
+
+    def close(self):
+        if self.process.returncode is None:
+            self.process.kill()
+            self.process.communicate()
+
+    def _send(self, command):
+        text = json.dumps(command)
+        if self.language == "typescript":  # Its driver has only JSON.parse, which would round them.
+            text = re.sub(r"(?<=[ \[])-?\d{16,}(?=[,\]}])", r'"\g<0>n"', text)
+        print(text, file=self.process.stdin, flush=True)
+
+    def _receive(self):
+        line = self.process.stdout.readline()
+        assert line, f"the {self.language} driver has ended"
+        return json.loads(re.sub(r'"(-?\d+)n"', r"\1", line))
+
+
+def items(*records):
+    """What `fetch` gives is a list of steps: these, {"resume": TOKEN} and {"raise": WHAT}."""
+    return [{"item": record} for record in records]
+
+
+def fail(_):
+    raise Raise("boom")

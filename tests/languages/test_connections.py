@@ -1,0 +1,99 @@
+"""Lost replies, killed servers, tokens and TLS, in each language."""
+
+import signal
+from types import SimpleNamespace
+
+import pytest
+import trustme
+
+from statewell_server.testing import serve
+from tests.languages.drivers import Failed, items
+from tests.support.lossy import lossy_proxy
+from tests.support.lossy_http import lossy_http_proxy
+from tests.support.processes import ServerProcess, free_port
+
+pytestmark = [pytest.mark.extra, pytest.mark.timeout(600)]
+
+RECORDS = [{"id": number, "at": number} for number in range(12)]
+
+
+@pytest.fixture
+def proxy(language, server):
+    opened = lossy_http_proxy(server.http_address) if language == "typescript" else lossy_proxy(server.address)
+    with opened as proxy:
+        proxy.http_address = proxy.address
+        yield proxy
+
+
+def test_lost_replies_change_no_answer(start, language, proxy, state):
+    client, handled = start(language, proxy), []
+    client("get", "n")
+    proxy.drops, proxy.every = 100, 2
+    assert [client("increment", "n", value=1) for _ in range(3)] == [1, 2, 3]
+    assert client("seen", "s", id=1)
+    version = client("set", "stock", value=10, expected_version=0)
+    assert client("sell", "stock", version=version, value=9, id=1) == [1, True]
+    assert client("once", "pay", id=1, work=lambda _: "paid") == ["paid", True]
+    assert client("lease", "job", work=lambda _: "held") == "held"
+    run = client("poll", "events", fetch=lambda _: items(*RECORDS), handle=handled.append, flush_every=5)
+    assert (handled, run["handled"], run["done"]) == (RECORDS, 12, True)
+    assert proxy.dropped >= 15
+    assert len(state.pollers.get("events").runs) == 1
+
+
+def test_a_call_that_gives_up_says_whether_it_may_have_taken_effect(start, language, proxy, state):
+    nowhere = f"127.0.0.1:{free_port()}"
+    proxy.drops = 1000
+    for target, in_doubt in ((SimpleNamespace(address=nowhere, http_address=nowhere), False), (proxy, True)):
+        with pytest.raises(Failed, match=r"^Unavailable") as failure:
+            start(language, target, timeout="2s" if in_doubt else "300ms")("increment", "n", value=1)
+        assert failure.value.fields["outcome_unknown"] == in_doubt
+    assert state.get("n").value == 1
+
+
+def test_runs_outlive_a_killed_server(start, tmp_path):
+    with ServerProcess(f"sqlite:///{tmp_path}/state.db") as server:
+        for language in ("python", "go", "typescript"):
+            handled = []
+
+            def handle(batch, handled=handled):
+                handled += batch
+                if len(handled) == 10:
+                    server.kill()
+                    server.start(wait=False)
+
+            job = {"fetch": lambda _: items(*RECORDS), "handle_batch": handle, "flush_every": 5, "hold": "5m"}
+            assert start(language, server, timeout="60s")("poll", language, **job)["done"]
+            assert handled == RECORDS
+
+
+def test_calls_move_on_from_a_replica_that_is_frozen_or_dead(start, new_store):
+    store = new_store("postgres")
+    with ServerProcess(store) as first, serve(store) as second:
+        clients = [start(language, first, second, timeout="8s") for language in ("go", "typescript")]
+
+        def counts():
+            return [client("increment", "n", value=1) for client in clients for _ in range(2)]
+
+        assert counts() == [1, 2, 3, 4]
+        first.signal(signal.SIGSTOP)
+        assert counts() == [5, 6, 7, 8]
+        first.kill()
+        assert counts() == [9, 10, 11, 12]
+
+
+def test_a_token_and_tls_are_used(start, language, cli, tmp_path, namespace):
+    authority, tokens = trustme.CA(), tmp_path / "tokens.json"
+    authority.cert_pem.write_to_path(ca := str(tmp_path / "ca.pem"))
+    authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(pem := str(tmp_path / "server.pem"))
+    token = cli("token", "create", "--tokens", tokens, "--name", "shop", "--namespace", namespace, "--role", "read")
+    trust = {"scheme": "https", "STATEWELL_TLS_CA": ca, "NODE_EXTRA_CA_CERTS": ca}
+    with serve(tokens=str(tokens), tls_cert=pem, tls_key=pem) as server:
+        client = start(language, server, STATEWELL_TOKEN=token.output, **trust)
+        assert not client("get", "k")["found"]
+        with pytest.raises(Failed, match=r"^PermissionDenied"):
+            client("set", "k", value=1)
+        with pytest.raises(Failed, match=r"^Unauthenticated"):
+            start(language, server, **trust)("get", "k")
+        with pytest.raises(Failed, match=r"^Unavailable"):
+            start(language, server, timeout="300ms", scheme="https", STATEWELL_TLS="1")("get", "k")
