@@ -15,7 +15,7 @@ from statewell_server.core.admission import Request
 from statewell_server.core.names import ORIGIN
 from statewell_server.engine import Engine
 from statewell_server.engine.sweeper import Sweeper
-from statewell_server.health import monitor
+from statewell_server.health.monitor import Monitor
 from statewell_server.health.readiness import PROBE_SECONDS, Readiness
 from statewell_server.http.calls import Door
 from statewell_server.http.routes import application
@@ -47,15 +47,14 @@ class App:
         self._tls = tls.load(config)
         self._store = store_for(config.store_url, config.pool_size)
         self.engine = Engine(self._store, config.retention, Metrics(self._store.pool_use), config.max_queued, clock)
-        monitor.register(self.engine, config)
+        self._monitor = Monitor(self.engine, config)
         self._readiness = Readiness(self.engine)
         self._parts = contextlib.ExitStack()
 
     def __enter__(self) -> Self:
         local_only = is_loopback(self._config.http_address.host)
-        routes = application(
-            self.engine, self._readiness, Door(self._gatekeeper, local_only=local_only, insists=self._config.http_api)
-        )
+        door = Door(self._gatekeeper, local_only=local_only, insists=self._config.http_api)
+        routes = application(self.engine, self._readiness, door, self._monitor.census)
         with contextlib.ExitStack() as parts:
             parts.callback(self._store.close)
             self.http = HttpServer(self._config, routes, self._tls)
@@ -77,6 +76,7 @@ class App:
         enter(Periodic("readiness", PROBE_SECONDS, self._readiness.probe))
         enter(Periodic("tick", PROBE_SECONDS / 2, self._tick))
         enter(Periodic("vacuum", _VACUUM_SECONDS, self._measure_vacuum))
+        enter(self._monitor.running())
         if self._config.sweep_seconds:
             enter(Periodic("sweeper", self._config.sweep_seconds, Sweeper(self.engine).step))
         log.info(

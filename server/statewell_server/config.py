@@ -72,7 +72,7 @@ class Config:
     monitor_keys: tuple[str, ...] = _setting(
         (), "NAMESPACE/KEY", "Export the time since keys that match this pattern last moved. Repeatable."
     )
-    monitor_limit: int = _setting(100, "N", "The most keys, and the most syncs, that get a time series each.")
+    monitor_limit: int = _setting(100, "N", "The most keys, syncs and failing pollers that get a time series each.")
 
     pool_size: int = _setting(10, "N", "The most connections to the store.")
     max_streams: int = _setting(128, "N", "The most Pipeline streams, and the most watches. Each holds a thread.")

@@ -751,8 +751,9 @@ type SyncStatus struct {
 	// Who holds the invocation's lease, or else the run's. Empty if nobody does.
 	Holder string `protobuf:"bytes,10,opt,name=holder,proto3" json:"holder,omitempty"`
 	// The sums of lineToProcess and of count over fromDevRev.filesToLoad.
-	LinesLoaded   int64 `protobuf:"varint,11,opt,name=lines_loaded,json=linesLoaded,proto3" json:"lines_loaded,omitempty"`
-	LinesTotal    int64 `protobuf:"varint,12,opt,name=lines_total,json=linesTotal,proto3" json:"lines_total,omitempty"`
+	LinesLoaded   int64  `protobuf:"varint,11,opt,name=lines_loaded,json=linesLoaded,proto3" json:"lines_loaded,omitempty"`
+	LinesTotal    int64  `protobuf:"varint,12,opt,name=lines_total,json=linesTotal,proto3" json:"lines_total,omitempty"`
+	Namespace     string `protobuf:"bytes,13,opt,name=namespace,proto3" json:"namespace,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -869,6 +870,13 @@ func (x *SyncStatus) GetLinesTotal() int64 {
 		return x.LinesTotal
 	}
 	return 0
+}
+
+func (x *SyncStatus) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
 }
 
 type GetSyncRequest struct {
@@ -1010,8 +1018,11 @@ func (x *GetSyncResponse) GetNextMode() string {
 }
 
 type ListSyncsRequest struct {
-	state     protoimpl.MessageState `protogen:"open.v1"`
-	Namespace string                 `protobuf:"bytes,2,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A shell-style pattern, such as "tenant-*", for those namespaces that the token covers. If it is given,
+	// `namespace` is ignored.
+	Namespaces string `protobuf:"bytes,1,opt,name=namespaces,proto3" json:"namespaces,omitempty"`
+	Namespace  string `protobuf:"bytes,2,opt,name=namespace,proto3" json:"namespace,omitempty"`
 	// The previous page's next_page_token. Empty for the first page.
 	PageToken string `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
 	// 0 means 1,000, which is also the most. A page may hold fewer, even none, and still not be the last.
@@ -1048,6 +1059,13 @@ func (x *ListSyncsRequest) ProtoReflect() protoreflect.Message {
 // Deprecated: Use ListSyncsRequest.ProtoReflect.Descriptor instead.
 func (*ListSyncsRequest) Descriptor() ([]byte, []int) {
 	return file_statewell_v1_adapter_state_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *ListSyncsRequest) GetNamespaces() string {
+	if x != nil {
+		return x.Namespaces
+	}
+	return ""
 }
 
 func (x *ListSyncsRequest) GetNamespace() string {
@@ -1732,7 +1750,7 @@ const file_statewell_v1_adapter_state_proto_rawDesc = "" +
 	"\x05error\x18\x03 \x01(\tR\x05error\x12\x14\n" +
 	"\x05delay\x18\x04 \x01(\x01R\x05delay\x12\x1d\n" +
 	"\n" +
-	"next_event\x18\x05 \x01(\tR\tnextEvent\"\xd0\x03\n" +
+	"next_event\x18\x05 \x01(\tR\tnextEvent\"\xee\x03\n" +
 	"\n" +
 	"SyncStatus\x12\x1b\n" +
 	"\tsync_unit\x18\x01 \x01(\tR\bsyncUnit\x12\x1c\n" +
@@ -1751,7 +1769,8 @@ const file_statewell_v1_adapter_state_proto_rawDesc = "" +
 	" \x01(\tR\x06holder\x12!\n" +
 	"\flines_loaded\x18\v \x01(\x03R\vlinesLoaded\x12\x1f\n" +
 	"\vlines_total\x18\f \x01(\x03R\n" +
-	"linesTotal\"i\n" +
+	"linesTotal\x12\x1c\n" +
+	"\tnamespace\x18\r \x01(\tR\tnamespace\"i\n" +
 	"\x0eGetSyncRequest\x12\x1b\n" +
 	"\tsync_unit\x18\x01 \x01(\tR\bsyncUnit\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x1c\n" +
@@ -1763,8 +1782,11 @@ const file_statewell_v1_adapter_state_proto_rawDesc = "" +
 	"\x06status\x18\x03 \x01(\v2\x18.statewell.v1.SyncStatusR\x06status\x12\x1d\n" +
 	"\n" +
 	"next_event\x18\x04 \x01(\tR\tnextEvent\x12\x1b\n" +
-	"\tnext_mode\x18\x05 \x01(\tR\bnextMode\"l\n" +
-	"\x10ListSyncsRequest\x12\x1c\n" +
+	"\tnext_mode\x18\x05 \x01(\tR\bnextMode\"\x8c\x01\n" +
+	"\x10ListSyncsRequest\x12\x1e\n" +
+	"\n" +
+	"namespaces\x18\x01 \x01(\tR\n" +
+	"namespaces\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x1d\n" +
 	"\n" +
 	"page_token\x18\x03 \x01(\tR\tpageToken\x12\x1b\n" +

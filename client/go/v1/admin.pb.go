@@ -239,6 +239,7 @@ type HeldLease struct {
 	Token  int64                  `protobuf:"varint,4,opt,name=token,proto3" json:"token,omitempty"`
 	// Unless it is renewed.
 	ExpiresAt     *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=expires_at,json=expiresAt,proto3" json:"expires_at,omitempty"`
+	Namespace     string                 `protobuf:"bytes,6,opt,name=namespace,proto3" json:"namespace,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -308,10 +309,20 @@ func (x *HeldLease) GetExpiresAt() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *HeldLease) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
 type ListLeasesRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Namespace     string                 `protobuf:"bytes,2,opt,name=namespace,proto3" json:"namespace,omitempty"`
-	PageToken     string                 `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A shell-style pattern, such as "tenant-*", for those namespaces that the token covers. If it is given,
+	// `namespace` is ignored.
+	Namespaces    string `protobuf:"bytes,1,opt,name=namespaces,proto3" json:"namespaces,omitempty"`
+	Namespace     string `protobuf:"bytes,2,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	PageToken     string `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -344,6 +355,13 @@ func (x *ListLeasesRequest) ProtoReflect() protoreflect.Message {
 // Deprecated: Use ListLeasesRequest.ProtoReflect.Descriptor instead.
 func (*ListLeasesRequest) Descriptor() ([]byte, []int) {
 	return file_statewell_v1_admin_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *ListLeasesRequest) GetNamespaces() string {
+	if x != nil {
+		return x.Namespaces
+	}
+	return ""
 }
 
 func (x *ListLeasesRequest) GetNamespace() string {
@@ -1095,7 +1113,7 @@ type isRewindRequest_To interface {
 }
 
 type RewindRequest_ValueJson struct {
-	// A cursor. The key must exist.
+	// A cursor. The key must exist. One that reads as a distance, such as "-2h", is refused.
 	ValueJson string `protobuf:"bytes,3,opt,name=value_json,json=valueJson,proto3,oneof"`
 }
 
@@ -2714,15 +2732,19 @@ const file_statewell_v1_admin_proto_rawDesc = "" +
 	"\n" +
 	"namespaces\x18\x01 \x03(\v2\x1c.statewell.v1.NamespaceUsageR\n" +
 	"namespaces\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x9e\x01\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xbc\x01\n" +
 	"\tHeldLease\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05scope\x18\x02 \x01(\tR\x05scope\x12\x16\n" +
 	"\x06holder\x18\x03 \x01(\tR\x06holder\x12\x14\n" +
 	"\x05token\x18\x04 \x01(\x03R\x05token\x129\n" +
 	"\n" +
-	"expires_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAt\"P\n" +
-	"\x11ListLeasesRequest\x12\x1c\n" +
+	"expires_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAt\x12\x1c\n" +
+	"\tnamespace\x18\x06 \x01(\tR\tnamespace\"p\n" +
+	"\x11ListLeasesRequest\x12\x1e\n" +
+	"\n" +
+	"namespaces\x18\x01 \x01(\tR\n" +
+	"namespaces\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x1d\n" +
 	"\n" +
 	"page_token\x18\x03 \x01(\tR\tpageToken\"m\n" +

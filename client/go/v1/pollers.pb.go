@@ -1238,7 +1238,9 @@ type PollerStatus struct {
 	// How many failed items are parked.
 	Parked int64 `protobuf:"varint,11,opt,name=parked,proto3" json:"parked,omitempty"`
 	// The last 20 that are over, newest first.
-	Runs          []*PollerRun `protobuf:"bytes,12,rep,name=runs,proto3" json:"runs,omitempty"`
+	Runs []*PollerRun `protobuf:"bytes,12,rep,name=runs,proto3" json:"runs,omitempty"`
+	// The time that the cursor stands for. Unset if it stands for none.
+	CursorTime    *timestamppb.Timestamp `protobuf:"bytes,13,opt,name=cursor_time,json=cursorTime,proto3" json:"cursor_time,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1353,6 +1355,13 @@ func (x *PollerStatus) GetParked() int64 {
 func (x *PollerStatus) GetRuns() []*PollerRun {
 	if x != nil {
 		return x.Runs
+	}
+	return nil
+}
+
+func (x *PollerStatus) GetCursorTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.CursorTime
 	}
 	return nil
 }
@@ -2946,7 +2955,7 @@ const file_statewell_v1_pollers_proto_rawDesc = "" +
 	"\x06holder\x18\x03 \x01(\tR\x06holder\x12\x18\n" +
 	"\aoutcome\x18\x04 \x01(\tR\aoutcome\x12/\n" +
 	"\x06counts\x18\x05 \x01(\v2\x17.statewell.v1.RunCountsR\x06counts\x12\x14\n" +
-	"\x05error\x18\x06 \x01(\tR\x05error\"\xc4\x03\n" +
+	"\x05error\x18\x06 \x01(\tR\x05error\"\x81\x04\n" +
 	"\fPollerStatus\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x12\n" +
@@ -2963,7 +2972,9 @@ const file_statewell_v1_pollers_proto_rawDesc = "" +
 	"held_since\x18\n" +
 	" \x01(\v2\x1a.google.protobuf.TimestampR\theldSince\x12\x16\n" +
 	"\x06parked\x18\v \x01(\x03R\x06parked\x12+\n" +
-	"\x04runs\x18\f \x03(\v2\x17.statewell.v1.PollerRunR\x04runs\"\x89\x01\n" +
+	"\x04runs\x18\f \x03(\v2\x17.statewell.v1.PollerRunR\x04runs\x12;\n" +
+	"\vcursor_time\x18\r \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"cursorTime\"\x89\x01\n" +
 	"\x12ListPollersRequest\x12\x1e\n" +
 	"\n" +
 	"namespaces\x18\x01 \x01(\tR\n" +
@@ -3145,42 +3156,43 @@ var file_statewell_v1_pollers_proto_depIdxs = []int32{
 	42, // 28: statewell.v1.PollerStatus.last_success:type_name -> google.protobuf.Timestamp
 	42, // 29: statewell.v1.PollerStatus.held_since:type_name -> google.protobuf.Timestamp
 	13, // 30: statewell.v1.PollerStatus.runs:type_name -> statewell.v1.PollerRun
-	14, // 31: statewell.v1.ListPollersResponse.pollers:type_name -> statewell.v1.PollerStatus
-	14, // 32: statewell.v1.GetPollerResponse.poller:type_name -> statewell.v1.PollerStatus
-	27, // 33: statewell.v1.ListFailedResponse.items:type_name -> statewell.v1.FailedItem
-	43, // 34: statewell.v1.StartRequest.Poll.order:type_name -> statewell.v1.Order
-	43, // 35: statewell.v1.StartRequest.Poll.part_orders:type_name -> statewell.v1.Order
-	41, // 36: statewell.v1.Work.Unusable.error:type_name -> statewell.v1.Error
-	6,  // 37: statewell.v1.Report.Failure.error:type_name -> statewell.v1.RunError
-	0,  // 38: statewell.v1.PollerService.Start:input_type -> statewell.v1.StartRequest
-	9,  // 39: statewell.v1.PollerService.Step:input_type -> statewell.v1.StepRequest
-	11, // 40: statewell.v1.PollerService.Finish:input_type -> statewell.v1.FinishRequest
-	15, // 41: statewell.v1.PollerService.ListPollers:input_type -> statewell.v1.ListPollersRequest
-	17, // 42: statewell.v1.PollerService.GetPoller:input_type -> statewell.v1.GetPollerRequest
-	19, // 43: statewell.v1.PollerService.PausePoller:input_type -> statewell.v1.PausePollerRequest
-	21, // 44: statewell.v1.PollerService.ResumePoller:input_type -> statewell.v1.ResumePollerRequest
-	23, // 45: statewell.v1.PollerService.RestartPoller:input_type -> statewell.v1.RestartPollerRequest
-	25, // 46: statewell.v1.PollerService.DeletePoller:input_type -> statewell.v1.DeletePollerRequest
-	28, // 47: statewell.v1.PollerService.ListFailed:input_type -> statewell.v1.ListFailedRequest
-	30, // 48: statewell.v1.PollerService.RetryFailed:input_type -> statewell.v1.RetryFailedRequest
-	32, // 49: statewell.v1.PollerService.DropFailed:input_type -> statewell.v1.DropFailedRequest
-	1,  // 50: statewell.v1.PollerService.Start:output_type -> statewell.v1.StartResponse
-	10, // 51: statewell.v1.PollerService.Step:output_type -> statewell.v1.StepResponse
-	12, // 52: statewell.v1.PollerService.Finish:output_type -> statewell.v1.FinishResponse
-	16, // 53: statewell.v1.PollerService.ListPollers:output_type -> statewell.v1.ListPollersResponse
-	18, // 54: statewell.v1.PollerService.GetPoller:output_type -> statewell.v1.GetPollerResponse
-	20, // 55: statewell.v1.PollerService.PausePoller:output_type -> statewell.v1.PausePollerResponse
-	22, // 56: statewell.v1.PollerService.ResumePoller:output_type -> statewell.v1.ResumePollerResponse
-	24, // 57: statewell.v1.PollerService.RestartPoller:output_type -> statewell.v1.RestartPollerResponse
-	26, // 58: statewell.v1.PollerService.DeletePoller:output_type -> statewell.v1.DeletePollerResponse
-	29, // 59: statewell.v1.PollerService.ListFailed:output_type -> statewell.v1.ListFailedResponse
-	31, // 60: statewell.v1.PollerService.RetryFailed:output_type -> statewell.v1.RetryFailedResponse
-	33, // 61: statewell.v1.PollerService.DropFailed:output_type -> statewell.v1.DropFailedResponse
-	50, // [50:62] is the sub-list for method output_type
-	38, // [38:50] is the sub-list for method input_type
-	38, // [38:38] is the sub-list for extension type_name
-	38, // [38:38] is the sub-list for extension extendee
-	0,  // [0:38] is the sub-list for field type_name
+	42, // 31: statewell.v1.PollerStatus.cursor_time:type_name -> google.protobuf.Timestamp
+	14, // 32: statewell.v1.ListPollersResponse.pollers:type_name -> statewell.v1.PollerStatus
+	14, // 33: statewell.v1.GetPollerResponse.poller:type_name -> statewell.v1.PollerStatus
+	27, // 34: statewell.v1.ListFailedResponse.items:type_name -> statewell.v1.FailedItem
+	43, // 35: statewell.v1.StartRequest.Poll.order:type_name -> statewell.v1.Order
+	43, // 36: statewell.v1.StartRequest.Poll.part_orders:type_name -> statewell.v1.Order
+	41, // 37: statewell.v1.Work.Unusable.error:type_name -> statewell.v1.Error
+	6,  // 38: statewell.v1.Report.Failure.error:type_name -> statewell.v1.RunError
+	0,  // 39: statewell.v1.PollerService.Start:input_type -> statewell.v1.StartRequest
+	9,  // 40: statewell.v1.PollerService.Step:input_type -> statewell.v1.StepRequest
+	11, // 41: statewell.v1.PollerService.Finish:input_type -> statewell.v1.FinishRequest
+	15, // 42: statewell.v1.PollerService.ListPollers:input_type -> statewell.v1.ListPollersRequest
+	17, // 43: statewell.v1.PollerService.GetPoller:input_type -> statewell.v1.GetPollerRequest
+	19, // 44: statewell.v1.PollerService.PausePoller:input_type -> statewell.v1.PausePollerRequest
+	21, // 45: statewell.v1.PollerService.ResumePoller:input_type -> statewell.v1.ResumePollerRequest
+	23, // 46: statewell.v1.PollerService.RestartPoller:input_type -> statewell.v1.RestartPollerRequest
+	25, // 47: statewell.v1.PollerService.DeletePoller:input_type -> statewell.v1.DeletePollerRequest
+	28, // 48: statewell.v1.PollerService.ListFailed:input_type -> statewell.v1.ListFailedRequest
+	30, // 49: statewell.v1.PollerService.RetryFailed:input_type -> statewell.v1.RetryFailedRequest
+	32, // 50: statewell.v1.PollerService.DropFailed:input_type -> statewell.v1.DropFailedRequest
+	1,  // 51: statewell.v1.PollerService.Start:output_type -> statewell.v1.StartResponse
+	10, // 52: statewell.v1.PollerService.Step:output_type -> statewell.v1.StepResponse
+	12, // 53: statewell.v1.PollerService.Finish:output_type -> statewell.v1.FinishResponse
+	16, // 54: statewell.v1.PollerService.ListPollers:output_type -> statewell.v1.ListPollersResponse
+	18, // 55: statewell.v1.PollerService.GetPoller:output_type -> statewell.v1.GetPollerResponse
+	20, // 56: statewell.v1.PollerService.PausePoller:output_type -> statewell.v1.PausePollerResponse
+	22, // 57: statewell.v1.PollerService.ResumePoller:output_type -> statewell.v1.ResumePollerResponse
+	24, // 58: statewell.v1.PollerService.RestartPoller:output_type -> statewell.v1.RestartPollerResponse
+	26, // 59: statewell.v1.PollerService.DeletePoller:output_type -> statewell.v1.DeletePollerResponse
+	29, // 60: statewell.v1.PollerService.ListFailed:output_type -> statewell.v1.ListFailedResponse
+	31, // 61: statewell.v1.PollerService.RetryFailed:output_type -> statewell.v1.RetryFailedResponse
+	33, // 62: statewell.v1.PollerService.DropFailed:output_type -> statewell.v1.DropFailedResponse
+	51, // [51:63] is the sub-list for method output_type
+	39, // [39:51] is the sub-list for method input_type
+	39, // [39:39] is the sub-list for extension type_name
+	39, // [39:39] is the sub-list for extension extendee
+	0,  // [0:39] is the sub-list for field type_name
 }
 
 func init() { file_statewell_v1_pollers_proto_init() }

@@ -56,6 +56,16 @@ def encode(value: object, what: str = "value") -> str:
     return text
 
 
+def typed(text: str) -> str:
+    """The JSON for what a person has typed: JSON as it is, and anything else as a string."""
+    try:
+        return check(encode(Raw(text)))
+    except InvalidArgument as error:
+        if text.lstrip().startswith(("{", "[", '"')):  # What only looks like JSON is a mistake.
+            raise InvalidArgument(f"{error}; to store it as a string, write it as a JSON string") from None
+        return encode(text)
+
+
 class _Unfit(Exception):
     def __init__(self, problem: str) -> None:
         super().__init__(problem)

@@ -62,6 +62,10 @@ def _fields(status: pb.SyncStatus) -> dict[str, Any]:
     }
 
 
+def status_of(status: pb.SyncStatus) -> SyncStatus:
+    return SyncStatus(**_fields(status))
+
+
 async def get(
     session: Session, sync_unit: str, direction: Direction = "extraction", *, namespace: str | None = None
 ) -> SyncState:
@@ -78,7 +82,7 @@ async def statuses(session: Session, *, namespace: str | None = None) -> list[Sy
     request, found = pb.ListSyncsRequest(), list[SyncStatus]()
     while True:
         page = await session.send(request, namespace)
-        found += (SyncStatus(**_fields(status)) for status in page.syncs)
+        found += map(status_of, page.syncs)
         if not page.next_page_token:
             return found
         request.page_token = page.next_page_token

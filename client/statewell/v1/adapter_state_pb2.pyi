@@ -342,6 +342,7 @@ class SyncStatus(google.protobuf.message.Message):
     HOLDER_FIELD_NUMBER: builtins.int
     LINES_LOADED_FIELD_NUMBER: builtins.int
     LINES_TOTAL_FIELD_NUMBER: builtins.int
+    NAMESPACE_FIELD_NUMBER: builtins.int
     sync_unit: builtins.str
     direction: builtins.str
     version: builtins.int
@@ -356,6 +357,7 @@ class SyncStatus(google.protobuf.message.Message):
     lines_loaded: builtins.int
     """The sums of lineToProcess and of count over fromDevRev.filesToLoad."""
     lines_total: builtins.int
+    namespace: builtins.str
     @property
     def last_event_at(self) -> google.protobuf.timestamp_pb2.Timestamp: ...
     @property
@@ -381,9 +383,10 @@ class SyncStatus(google.protobuf.message.Message):
         holder: builtins.str = ...,
         lines_loaded: builtins.int = ...,
         lines_total: builtins.int = ...,
+        namespace: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["created_at", b"created_at", "last_event_at", b"last_event_at", "last_success_at", b"last_success_at"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["created_at", b"created_at", "direction", b"direction", "holder", b"holder", "last_error", b"last_error", "last_event", b"last_event", "last_event_at", b"last_event_at", "last_success_at", b"last_success_at", "lines_loaded", b"lines_loaded", "lines_total", b"lines_total", "phase", b"phase", "sync_unit", b"sync_unit", "version", b"version"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["created_at", b"created_at", "direction", b"direction", "holder", b"holder", "last_error", b"last_error", "last_event", b"last_event", "last_event_at", b"last_event_at", "last_success_at", b"last_success_at", "lines_loaded", b"lines_loaded", "lines_total", b"lines_total", "namespace", b"namespace", "phase", b"phase", "sync_unit", b"sync_unit", "version", b"version"]) -> None: ...
 
 global___SyncStatus = SyncStatus
 
@@ -443,9 +446,14 @@ global___GetSyncResponse = GetSyncResponse
 class ListSyncsRequest(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
+    NAMESPACES_FIELD_NUMBER: builtins.int
     NAMESPACE_FIELD_NUMBER: builtins.int
     PAGE_TOKEN_FIELD_NUMBER: builtins.int
     PAGE_SIZE_FIELD_NUMBER: builtins.int
+    namespaces: builtins.str
+    """A shell-style pattern, such as "tenant-*", for those namespaces that the token covers. If it is given,
+    `namespace` is ignored.
+    """
     namespace: builtins.str
     page_token: builtins.str
     """The previous page's next_page_token. Empty for the first page."""
@@ -454,11 +462,12 @@ class ListSyncsRequest(google.protobuf.message.Message):
     def __init__(
         self,
         *,
+        namespaces: builtins.str = ...,
         namespace: builtins.str = ...,
         page_token: builtins.str = ...,
         page_size: builtins.int = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["namespace", b"namespace", "page_size", b"page_size", "page_token", b"page_token"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["namespace", b"namespace", "namespaces", b"namespaces", "page_size", b"page_size", "page_token", b"page_token"]) -> None: ...
 
 global___ListSyncsRequest = ListSyncsRequest
 

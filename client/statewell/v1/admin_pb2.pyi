@@ -101,10 +101,12 @@ class HeldLease(google.protobuf.message.Message):
     HOLDER_FIELD_NUMBER: builtins.int
     TOKEN_FIELD_NUMBER: builtins.int
     EXPIRES_AT_FIELD_NUMBER: builtins.int
+    NAMESPACE_FIELD_NUMBER: builtins.int
     name: builtins.str
     scope: builtins.str
     holder: builtins.str
     token: builtins.int
+    namespace: builtins.str
     @property
     def expires_at(self) -> google.protobuf.timestamp_pb2.Timestamp:
         """Unless it is renewed."""
@@ -117,9 +119,10 @@ class HeldLease(google.protobuf.message.Message):
         holder: builtins.str = ...,
         token: builtins.int = ...,
         expires_at: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+        namespace: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["expires_at", b"expires_at"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["expires_at", b"expires_at", "holder", b"holder", "name", b"name", "scope", b"scope", "token", b"token"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["expires_at", b"expires_at", "holder", b"holder", "name", b"name", "namespace", b"namespace", "scope", b"scope", "token", b"token"]) -> None: ...
 
 global___HeldLease = HeldLease
 
@@ -127,17 +130,23 @@ global___HeldLease = HeldLease
 class ListLeasesRequest(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
+    NAMESPACES_FIELD_NUMBER: builtins.int
     NAMESPACE_FIELD_NUMBER: builtins.int
     PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    namespaces: builtins.str
+    """A shell-style pattern, such as "tenant-*", for those namespaces that the token covers. If it is given,
+    `namespace` is ignored.
+    """
     namespace: builtins.str
     page_token: builtins.str
     def __init__(
         self,
         *,
+        namespaces: builtins.str = ...,
         namespace: builtins.str = ...,
         page_token: builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["namespace", b"namespace", "page_token", b"page_token"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["namespace", b"namespace", "namespaces", b"namespaces", "page_token", b"page_token"]) -> None: ...
 
 global___ListLeasesRequest = ListLeasesRequest
 
@@ -390,7 +399,7 @@ class RewindRequest(google.protobuf.message.Message):
     key: builtins.str
     namespace: builtins.str
     value_json: builtins.str
-    """A cursor. The key must exist."""
+    """A cursor. The key must exist. One that reads as a distance, such as "-2h", is refused."""
     version: builtins.int
     """A version in the key's history. The key may since have been deleted."""
     by: builtins.str

@@ -697,6 +697,7 @@ class PollerStatus(google.protobuf.message.Message):
     HELD_SINCE_FIELD_NUMBER: builtins.int
     PARKED_FIELD_NUMBER: builtins.int
     RUNS_FIELD_NUMBER: builtins.int
+    CURSOR_TIME_FIELD_NUMBER: builtins.int
     name: builtins.str
     namespace: builtins.str
     call: builtins.str
@@ -725,6 +726,10 @@ class PollerStatus(google.protobuf.message.Message):
     def runs(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___PollerRun]:
         """The last 20 that are over, newest first."""
 
+    @property
+    def cursor_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
+        """The time that the cursor stands for. Unset if it stands for none."""
+
     def __init__(
         self,
         *,
@@ -740,9 +745,10 @@ class PollerStatus(google.protobuf.message.Message):
         held_since: google.protobuf.timestamp_pb2.Timestamp | None = ...,
         parked: builtins.int = ...,
         runs: collections.abc.Iterable[global___PollerRun] | None = ...,
+        cursor_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["failing_since", b"failing_since", "held_since", b"held_since", "last_success", b"last_success"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["call", b"call", "cursor_json", b"cursor_json", "failing_since", b"failing_since", "held_since", b"held_since", "holder", b"holder", "last_error", b"last_error", "last_success", b"last_success", "name", b"name", "namespace", b"namespace", "parked", b"parked", "runs", b"runs", "status", b"status"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["cursor_time", b"cursor_time", "failing_since", b"failing_since", "held_since", b"held_since", "last_success", b"last_success"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["call", b"call", "cursor_json", b"cursor_json", "cursor_time", b"cursor_time", "failing_since", b"failing_since", "held_since", b"held_since", "holder", b"holder", "last_error", b"last_error", "last_success", b"last_success", "name", b"name", "namespace", b"namespace", "parked", b"parked", "runs", b"runs", "status", b"status"]) -> None: ...
 
 global___PollerStatus = PollerStatus
 

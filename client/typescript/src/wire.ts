@@ -655,6 +655,7 @@ export type PollerStatus = {
   held_since?: string;
   parked?: number;
   runs?: Array<PollerRun>;
+  cursor_time?: string;
 };
 
 export type FailedItem = {

@@ -22,6 +22,11 @@ def pages(client: statewell.Client, request: Any, namespace: str | None = None) 
         request.page_token = page.next_page_token
 
 
+def pattern_of(client: statewell.Client) -> str:
+    """What a list is to be given as its `namespaces`: the client's, if that has a wildcard."""
+    return client.namespace if any(wildcard in client.namespace for wildcard in "*?[") else ""
+
+
 def namespaces_of(client: statewell.Client, *, measure: bool = False) -> Iterator[pb.NamespaceUsage]:
     for page in pages(client, pb.ListNamespacesRequest(measure=measure)):
         yield from page.namespaces

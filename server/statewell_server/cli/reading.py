@@ -9,19 +9,13 @@ from typing import Any
 import click
 
 from statewell._contract import json_text
-from statewell.errors import InvalidArgument, printable
+from statewell.errors import printable
 
 
-def value_of(text: str) -> json_text.Raw | str:
-    """JSON as it was typed, and anything else as a string. What only looks like JSON is a mistake."""
+def value_of(text: str) -> json_text.Raw:
     if text.startswith("--"):
         raise click.NoSuchOption(printable(text))
-    try:
-        return json_text.Raw(json_text.check(json_text.encode(json_text.Raw(text))))
-    except InvalidArgument as error:
-        if text.lstrip().startswith(("{", "[", '"')):
-            raise InvalidArgument(f"{error}; to store it as a string, write it as a JSON string") from None
-        return text
+    return json_text.Raw(json_text.typed(text))
 
 
 def distance_of(text: str) -> Any:

@@ -11,8 +11,10 @@ import click
 import statewell
 from statewell._contract import json_text
 from statewell._contract.events import DIRECTIONS, Direction
-from statewell._operations.syncs import SyncStatus
+from statewell._operations.syncs import SyncStatus, status_of
 from statewell.errors import excerpt, quoted
+from statewell.v1 import adapter_state_pb2 as pb
+from statewell_server.cli.admin import pages, pattern_of
 from statewell_server.cli.options import json_option, with_client, yes_option
 from statewell_server.cli.printing import instant, print_json, print_table, say
 from statewell_server.cli.reading import confirm
@@ -33,20 +35,25 @@ def sync() -> None:
 @json_option
 @with_client
 def list_(client: statewell.Client, as_json: bool) -> None:
-    """List syncs, with their phase, last event, last success and holder."""
-    statuses = client.syncs.list()
+    """List syncs, with their phase, last event, last success and holder. -n takes a pattern, such as 'tenant-*'."""
+    request = pb.ListSyncsRequest(namespaces=pattern_of(client))
+    found = ((each.namespace, status_of(each)) for page in pages(client, request) for each in page.syncs)
     if as_json:
-        for status in statuses:
-            print_json(**_fields(status))
+        for namespace, status in found:
+            print_json(**_fields(status), namespace=namespace)
         return
+    first = 0 if request.namespaces else 1
     print_table(
-        ["SYNC UNIT", "DIRECTION", "PHASE", "LAST EVENT", "LAST SUCCESS", "HOLDER", "LOADED", "ERROR"],
-        (
-            [s.sync_unit, s.direction, s.phase, s.last_event, s.last_success_at, s.holder, _loaded(s), _error(s)]
-            for s in statuses
-        ),
+        ["NAMESPACE", "SYNC UNIT", "DIRECTION", "PHASE", "LAST EVENT", "LAST SUCCESS", "HOLDER", "LOADED", "ERROR"][
+            first:
+        ],
+        ([namespace, *_cells(status)][first:] for namespace, status in found),
         fold=False,
     )
+
+
+def _cells(s: SyncStatus) -> list[object]:
+    return [s.sync_unit, s.direction, s.phase, s.last_event, s.last_success_at, s.holder, _loaded(s), _error(s)]
 
 
 @sync.command()

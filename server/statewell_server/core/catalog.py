@@ -8,7 +8,7 @@ from typing import Any
 from statewell._contract.wire import FENCEABLE
 from statewell.v1 import adapter_state_pb2, admin_pb2, pollers_pb2, state_pb2
 from statewell_server.core.admin import claims as claim_upkeep
-from statewell_server.core.admin import exports, imports, repair
+from statewell_server.core.admin import exports, imports, repair, rewinds
 from statewell_server.core.layout.lease_rows import Fence, Fenced
 from statewell_server.core.operation import Operation
 from statewell_server.core.pollers import released, runs
@@ -78,6 +78,6 @@ RULES: dict[type[Any], Callable[[Any], Operation]] = {
     admin_pb2.ListClaimsRequest: claim_upkeep.ListClaims,
     admin_pb2.GetClaimRequest: claim_upkeep.GetClaim,
     admin_pb2.ForgetClaimRequest: claim_upkeep.ForgetClaim,
-    admin_pb2.RewindRequest: repair.Rewind,
+    admin_pb2.RewindRequest: rewinds.Rewind,
     admin_pb2.PurgeRequest: repair.Purge,
 }

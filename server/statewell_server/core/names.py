@@ -9,6 +9,7 @@ import sys
 from statewell._contract.limits import MAX_MESSAGE_BYTES
 from statewell_server.core.rows import Scan
 
+DEEDS = "a"  # One row.
 HEAD_CHORE = "b"
 CLAIM = "c"
 DIFF_ID = "d"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from google.protobuf.timestamp_pb2 import Timestamp
 
@@ -11,13 +11,21 @@ from statewell._contract import durations
 from statewell._contract.limits import MAX_MESSAGE_BYTES, MAX_PAGE_ENTRIES, check_integer, check_name
 from statewell_server.core.access import Role
 from statewell_server.core.draft import Draft
-from statewell_server.core.rows import Scan
+from statewell_server.core.rows import Scan, Snapshot
 
 T = TypeVar("T")
 
 # What a page's entry costs beside its texts, and its page beside the entries.
 _ENTRY_BYTES = 96
 _PAGE_BYTES = 4096
+
+
+class Deed(NamedTuple):
+    """It reads as a sentence, as in: paused, poller, orders."""
+
+    verb: str
+    noun: str
+    name: str
 
 
 class Operation:
@@ -39,8 +47,14 @@ class Operation:
     """Whether a store that is full may spare itself the record of its answer."""
     later_rows = 0
     """About how many more rows it will `need`."""
+    deed: Deed | None = None
+    """What the namespace's record of operators' changes is to say, if it changes anything."""
     names: Sequence[str] = ()
     scans: Sequence[Scan] = ()
+
+    def foreseen(self, snapshot: Snapshot) -> Iterable[str]:
+        """Rows that it will `need` because of what its scans found. All of a round's are fetched in one read."""
+        return ()
 
     def apply(self, draft: Draft) -> Any:
         raise NotImplementedError

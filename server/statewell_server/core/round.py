@@ -11,9 +11,9 @@ from statewell_server.core import names
 from statewell_server.core.admission import Request
 from statewell_server.core.allowance import Deferred
 from statewell_server.core.draft import Draft, RoundAbandoned
-from statewell_server.core.layout import change_log, idsets, value_rows
+from statewell_server.core.layout import change_log, deeds, idsets, value_rows
 from statewell_server.core.layout.replay import UNCHANGED
-from statewell_server.core.rows import Wanted
+from statewell_server.core.rows import Snapshot, Wanted
 
 
 class Applied(NamedTuple):
@@ -32,6 +32,10 @@ def wanted_by(requests: Sequence[Request]) -> Wanted:
         if request.replay:
             wanted.names += request.replay.names
     return Wanted(list(dict.fromkeys(wanted.names)), list(dict.fromkeys(wanted.scans)))
+
+
+def foreseen_by(requests: Sequence[Request], snapshot: Snapshot) -> list[str]:
+    return [name for each in requests if each.operation.scans for name in each.operation.foreseen(snapshot)]
 
 
 def apply_round(draft: Draft, requests: Sequence[Request], origin: int = 0) -> Applied:
@@ -77,6 +81,8 @@ def _apply(draft: Draft, request: Request, savepoint: tuple[int, int, int]) -> A
         return recalled
     try:
         outcome = request.operation.apply(draft)
+        if (deed := request.operation.deed) and draft.has_changed(savepoint):
+            deeds.record(draft, deed)
     except (RoundAbandoned, Deferred):
         raise
     except Exception as error:

@@ -9,6 +9,9 @@ class Tally(enum.Enum):
     REPLAYS = "Repeated requests that were given their first answer.", None
     EVICTED_IDS = "Ids that a full dedupe set dropped before their time.", None
     SYNC_EVENTS = "Events that the invocations of syncs emitted.", "event_type"
+    POLLER_RUNS = "Runs of pollers that are over.", "outcome", ("done", "unfinished", "failed", "died")
+    POLLER_ITEMS = "Items that pollers have met.", "outcome", ("handled", "repeats", "too_old", "failed")
 
-    def __init__(self, help: str, label: str | None) -> None:
-        self.help, self.label = help, label
+    def __init__(self, help: str, label: str | None, values: tuple[str, ...] = ()) -> None:
+        """The label's `values` have a series from the start, so that the first increase of each shows."""
+        self.help, self.label, self.values = help, label, values

@@ -12,7 +12,7 @@ from statewell.errors import StatewellError, Unavailable
 from statewell_server.core.allowance import Allowance
 from statewell_server.core.draft import Draft, Retention, RoundAbandoned
 from statewell_server.core.names import ORIGIN
-from statewell_server.core.round import Applied, apply_round, wanted_by
+from statewell_server.core.round import Applied, apply_round, foreseen_by, wanted_by
 from statewell_server.core.rows import Snapshot, Wanted
 from statewell_server.engine.queues import Job, Lane, Mode, Queues, Round
 from statewell_server.observe import logs
@@ -150,6 +150,11 @@ class Committer:
             origin = 0
             self._drop(batch, dict.fromkeys(new, failure))
 
+        foreseen = {lane.namespace: foreseen_by(requests[lane], snapshots[lane.namespace]) for lane in live}
+        if more := {namespace: Wanted(names) for namespace, names in foreseen.items() if names}:
+            allowance.share_out(more.values())
+            _read_ahead(store, more, wanted, snapshots)
+
         applied = {}
         for lane in list(live):
             snapshot = snapshots[lane.namespace]
@@ -181,6 +186,21 @@ class Committer:
 def _may_go_alone(job: Job) -> bool:
     operation = job.request.operation
     return (operation.reclaims or not operation.writes) and not (job.alone or job.follows)
+
+
+def _read_ahead(
+    store: Rounds, more: Mapping[str, Wanted], wanted: Mapping[str, Wanted], snapshots: Mapping[str, Snapshot]
+) -> None:
+    """Adds to the snapshots. Where one has moved on, or cannot be read, its rule finds out when it asks for itself."""
+    try:
+        found = store.read(more)
+    except PartialFailure as failure:
+        found = failure.rest
+    for namespace, addition in found.items():
+        if addition.revision == (snapshot := snapshots[namespace]).revision:
+            snapshot.left_out |= {name: size for name, size in addition.left_out.items() if name not in snapshot.rows}
+            snapshot.rows = addition.rows | snapshot.rows
+            wanted[namespace].names += more[namespace].names
 
 
 def _read_more(store: Rounds, namespace: str, revision: int, wanted: Wanted) -> Snapshot:

@@ -52,6 +52,7 @@ class Engine:
         self.metrics = metrics
         self._store = store
         self._clock = clock
+        self._store_ahead = 0
         self._queues = Queues(max_queued)
         self._committer = Committer(self._queues, store, retention, metrics, clock, self.feed.changed)
         metrics.queued.set_function(lambda: self._queues.queued)
@@ -98,9 +99,13 @@ class Engine:
         timeout: float | None,
         *,
         in_order: bool = False,
+        in_part: bool = False,
         keep: Callable[[Any], Any] = lambda outcome: outcome,
     ) -> list[Any]:
-        """Waits for the outcomes: each is a response or a StatewellError. `keep` may replace each as it comes."""
+        """Waits for the outcomes: each is a response or a StatewellError. `keep` may replace each as it comes.
+
+        It raises Unavailable if any is late. With `in_part`, that is only the outcome of those that are.
+        """
         deadline, done = deadline_after(timeout), queue.SimpleQueue[Job]()
         jobs = [Job(request, deadline, done.put) for request in requests]
         self.submit(jobs, in_order=in_order)
@@ -111,6 +116,8 @@ class Engine:
         except queue.Empty:
             for job in jobs:  # Nobody will take the answers that are still to come.
                 job.done = lambda _: None
+            if in_part:
+                return [_too_late() if job.outcome is None else job.outcome for job in jobs]
             raise _too_late() from None
         return [job.outcome for job in jobs]
 
@@ -149,7 +156,13 @@ class Engine:
     def now(self) -> int:
         """The store's clock, in microseconds since the epoch."""
         with self.store() as store:
-            return self._clock(store.read({ORIGIN: Wanted()})[ORIGIN].now)
+            now = store.read({ORIGIN: Wanted()})[ORIGIN].now
+        self._store_ahead = now - time.time_ns() // 1000
+        return self._clock(now)
+
+    def presumed_now(self) -> int:
+        """`now` without asking: this machine's clock, corrected by how far off it last was."""
+        return self._clock(time.time_ns() // 1000 + self._store_ahead)
 
     def _revisions(self, namespaces: list[str]) -> dict[str, int]:
         with self.store() as store:

@@ -10,20 +10,23 @@ from starlette.applications import Starlette
 from starlette.middleware import Middleware
 from starlette.middleware.gzip import GZipMiddleware
 from starlette.requests import Request
-from starlette.responses import PlainTextResponse, Response
+from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.routing import Route
 
 from statewell_server.engine import Engine
+from statewell_server.health.census import Census
 from statewell_server.health.readiness import Readiness
 from statewell_server.http import airdrop
 from statewell_server.http.api import Api
 from statewell_server.http.calls import Door
+from statewell_server.http.console.dispatch import Console
+from statewell_server.http.console.visit import ROOT
 
 _ANY_METHOD = ["GET", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "TRACE", "QUERY"]
 
 
-def application(engine: Engine, readiness: Readiness, door: Door) -> Starlette:
-    api = Api(engine, door)
+def application(engine: Engine, readiness: Readiness, door: Door, census: Census | None) -> Starlette:
+    api, console = Api(engine, door), Console(engine, readiness, door, census)
 
     async def alive(_: Request) -> Response:
         return PlainTextResponse("ok\n")
@@ -39,9 +42,12 @@ def application(engine: Engine, readiness: Readiness, door: Door) -> Starlette:
         # No pattern can list these, and a 404 would tell the Airdrop SDK to write its defaults over the state.
         if airdrop.is_meant(request):
             return await airdrop.respond(engine, door, request)
-        return PlainTextResponse("not found; try /metrics, /healthz or /readyz\n", 404)
+        return PlainTextResponse("not found; try /console, /metrics, /healthz or /readyz\n", 404)
 
     routes = [
+        Route("/", lambda _: RedirectResponse(ROOT)),
+        Route(ROOT, console.respond, methods=["GET", "POST"]),
+        Route(ROOT + "/{rest:path}", console.respond, methods=["GET", "POST"]),
         Route("/v1/{rest:path}", call, methods=_ANY_METHOD),
         Route("/healthz", alive, methods=_ANY_METHOD),
         Route("/readyz", ready, methods=_ANY_METHOD),

@@ -63,6 +63,7 @@ class Metrics:
             tally: counter(f"statewell_{tally.name.lower()}", tally.help, [tally.label] if tally.label else [])
             for tally in Tally
         }
+        self.count_tallies((tally, value, 0) for tally in Tally for value in tally.values)
 
     def count_operations(self, outcomes: Iterable[tuple[str, type[Any]]]) -> None:
         """Takes the kind of each operation, with the type of its response or error."""

@@ -5,9 +5,9 @@ from __future__ import annotations
 from functools import partial
 from typing import Any
 
-from statewell.v1 import pollers_pb2, state_pb2
+from statewell.v1 import state_pb2
 from statewell_server.engine import Engine
-from statewell_server.services import admin, batch, pollers
+from statewell_server.services import admin, batch, lists
 from statewell_server.services.calls import Behaviour
 
 
@@ -15,6 +15,6 @@ def behaviours(engine: Engine) -> dict[type[Any], Behaviour]:
     """By type of request. Each blocks, and authorizes its caller itself. Every other request is its rule's."""
     return {
         state_pb2.BatchRequest: partial(batch.serve, engine),
-        pollers_pb2.ListPollersRequest: partial(pollers.serve, engine),
+        **lists.behaviours(engine),
         **admin.behaviours(engine),
     }

@@ -4,20 +4,19 @@ from __future__ import annotations
 
 import time
 from collections import Counter
-from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from statewell._contract.limits import MAX_PAGE_ENTRIES
 from statewell.errors import StatewellError, Unavailable, quoted, reworded
 from statewell.v1 import admin_pb2 as pb
 from statewell_server.core import names
-from statewell_server.core.access import Caller, Role
+from statewell_server.core.access import Role
 from statewell_server.core.admin.repair import BumpVersions
 from statewell_server.core.admission import KINDS, Request
 from statewell_server.core.operation import check_page_token
 from statewell_server.engine import Engine
 from statewell_server.engine.engine import deadline_after
+from statewell_server.engine.namespaces import matching
 from statewell_server.services.calls import Behaviour, Call
 from statewell_server.stores.base import Store
 
@@ -37,8 +36,10 @@ def behaviours(engine: Engine) -> dict[type[Any], Behaviour]:
 
 def _list_namespaces(engine: Engine, request: pb.ListNamespacesRequest, call: Call) -> pb.ListNamespacesResponse:
     response, measured, deadline = pb.ListNamespacesResponse(), 0, deadline_after(call.timeout)
+    # A page ends only at one of these, so that not even its token names another team's namespace.
+    covered = filter(call.caller.covers, matching(engine, after=check_page_token(request.page_token)))
     with engine.store() as store:
-        for count, name in enumerate(covered(store, call.caller, check_page_token(request.page_token)), 1):
+        for count, name in enumerate(covered, 1):
             rows, size = _measure(store, name, deadline) if request.measure else (Counter[str](), 0)
             if not request.measure or rows.keys() - _TRACES:
                 response.namespaces.append(_summary(name, rows, size))
@@ -58,13 +59,6 @@ def _measure(store: Store, namespace: str, deadline: float) -> tuple[Counter[str
         rows.update(name[0] for name, _ in sizes)
         size, after = size + sum(each for _, each in sizes), sizes[-1][0]
     return rows, size
-
-
-def covered(store: Store, caller: Caller, after: str) -> Iterator[str]:
-    """A page ends only at one of these, so that not even its token names another team's namespace."""
-    while page := store.namespaces(after, MAX_PAGE_ENTRIES):
-        yield from filter(caller.covers, page)
-        after = page[-1]
 
 
 def _summary(name: str, rows: Counter[str], size: int) -> pb.NamespaceUsage:

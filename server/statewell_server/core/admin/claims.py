@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from statewell._contract.limits import MAX_PAGE_ENTRIES, check_name
+from statewell.errors import quoted
 from statewell.v1 import admin_pb2 as pb
 from statewell_server.core import names
 from statewell_server.core.access import Role
 from statewell_server.core.draft import Draft
-from statewell_server.core.operation import Query, check_page_token, timestamp, within_a_page
+from statewell_server.core.operation import Deed, Query, check_page_token, timestamp, within_a_page
 from statewell_server.core.rows import Row
 from statewell_server.core.rules.claims import DONE, OnClaim
 
@@ -53,6 +54,7 @@ class ForgetClaim(OnClaim):
 
     def __init__(self, request: pb.ForgetClaimRequest) -> None:
         super().__init__(request.key, request.id, names.reshortened)
+        self.deed = Deed(f"forgot id {quoted(request.id)} of", "claims", request.key)
 
     def apply(self, draft: Draft) -> pb.ForgetClaimResponse:
         if not (claim := draft.peek(self.name)):

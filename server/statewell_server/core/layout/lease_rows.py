@@ -81,7 +81,7 @@ class Fenced(Operation):
     def __init__(self, operation: Operation, fence: Fence) -> None:
         self.operation, self.fence = operation, fence
         self.role, self.writes, self.brief = operation.role, operation.writes, operation.brief
-        self.reclaims = operation.reclaims
+        self.reclaims, self.deed = operation.reclaims, operation.deed
         self.names, self.scans = [*operation.names, fence.name], operation.scans
 
     def apply(self, draft: Draft) -> Any:

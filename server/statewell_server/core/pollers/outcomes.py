@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+
 from msgspec.structs import asdict, replace
 
 from statewell.errors import InvalidArgument, quoted
@@ -10,8 +12,14 @@ from statewell_server.core.draft import Draft
 from statewell_server.core.layout import value_rows
 from statewell_server.core.layout.poller_rows import Outcome, Poller, PollerRows, RunRecord
 from statewell_server.core.operation import timestamp
+from statewell_server.core.pollers.options import Options
+from statewell_server.core.pollers.window import Window
+from statewell_server.core.rows import Row
+from statewell_server.core.tallies import Tally
 
 STATUSES = ("paused", "failing", "hung", "late", "parked", "behind", "running", "ok")
+"""In the order in which they apply."""
+WORST_FIRST = ("failing", "hung", "late", "parked", "behind", "paused", "running", "ok")
 
 _HUNG_MICROS = 15 * 60 * 10**6
 _STALLS_TO_FAIL = 3
@@ -33,23 +41,28 @@ def end_run(draft: Draft, rows: PollerRows, poller: Poller, outcome: Outcome, er
     """Whoever calls this, or the two below, must save the poller."""
     if poller.run:
         poller.run.stepped_at = draft.now
-        rows.save_runs(draft, [_conclude(poller, poller.run, outcome, error), *rows.runs(draft)])
+        _add_run(draft, rows, _conclude(poller, poller.run, outcome, error))
     draft.put(rows.lease, None)
 
 
 def bury_dead_run(draft: Draft, rows: PollerRows, poller: Poller) -> None:
     if dead := _notice_death(draft, rows, poller):
-        rows.save_runs(draft, [dead, *rows.runs(draft)])
+        _add_run(draft, rows, dead)
 
 
 def interrupt(draft: Draft, rows: PollerRows, poller: Poller) -> None:
     """Ends any run in flight and discards the open scan, for an operator. It says nothing of the poller's health."""
     bury_dead_run(draft, rows, poller)
     if run := poller.run:
-        rows.save_runs(draft, [replace(run, outcome="unfinished", stepped_at=draft.now), *rows.runs(draft)])
+        _add_run(draft, rows, replace(run, outcome="unfinished", stepped_at=draft.now))
     poller.run = None
     draft.put(rows.lease, None)
     rows.discard_scan(draft, poller)
+
+
+def _add_run(draft: Draft, rows: PollerRows, run: RunRecord) -> None:
+    rows.save_runs(draft, [run, *rows.runs(draft)])
+    draft.count(Tally.POLLER_RUNS, run.outcome)
 
 
 def _notice_death(draft: Draft, rows: PollerRows, poller: Poller) -> RunRecord | None:
@@ -89,6 +102,7 @@ def status_of(draft: Draft, rows: PollerRows, poller: Poller, *, with_runs: bool
         call=poller.call,
         status=next(status for status in STATUSES if applies[status]),
         cursor_json=cursor.value if cursor and poller.call != "diff" else "",
+        cursor_time=timestamp(_time_of(poller, cursor) if cursor and poller.call == "poll" else 0),
         last_error=poller.last_error,
         failing_since=timestamp(poller.failing_since),
         last_success=timestamp(poller.last_success_at),
@@ -97,6 +111,19 @@ def status_of(draft: Draft, rows: PollerRows, poller: Poller, *, with_runs: bool
         parked=poller.parked,
         runs=map(_run, rows.kept([dead, *rows.runs(draft)] if dead else rows.runs(draft))) if with_runs else None,
     )
+
+
+def _time_of(poller: Poller, cursor: Row) -> int:
+    window = _window(poller.unit, poller.timezone)
+    try:
+        return window.micros(window.reading.stored(cursor.value, value_rows.meta(cursor).kind))
+    except InvalidArgument:  # Anyone may have set the key to anything.
+        return 0
+
+
+@functools.lru_cache
+def _window(unit: str, timezone: str) -> Window:
+    return Window(Options(unit=unit, timezone=timezone))
 
 
 def _run(run: RunRecord) -> pb.PollerRun:

@@ -23,6 +23,7 @@ from statewell_server.core.pollers.failures import error_text
 from statewell_server.core.pollers.groups import Group, digest, key_of
 from statewell_server.core.pollers.progress import Progress, Run, Scan, Task
 from statewell_server.core.pollers.scanner import Scanner, ScanRefused
+from statewell_server.core.tallies import Tally
 
 _SCANNERS: dict[str, type[Scanner]] = {"poll": ByCursor, "follow": ByToken, "diff": BySnapshot}
 _FAILURES_IN_A_ROW = 10
@@ -38,6 +39,7 @@ class Turn:
         self._record.stepped_at = draft.now
         self.scanner = _SCANNERS[run.options.call](draft, rows, poller, run, scan, self._record.counts)
         self._failures = self.scanner.failures
+        self._counted = asdict(self._record.counts)
         self._work = pb.Work()
 
     def begin(self) -> pb.Place:
@@ -210,6 +212,7 @@ class Turn:
             work.report_now = bool(run.resume) or run.phase == "retrying"
         work.number, work.warning = run.number, self.scanner.warning
         work.counts.CopyFrom(_counts(self._record.counts))
+        self._tally()
         self.rows.save(self.draft, self.poller)
         self.draft.put(self.rows.progress, encoded(Progress(self.scanner.scan, run)))
         return work
@@ -248,8 +251,14 @@ class Turn:
         poller.behind = not done
         outcome: Outcome = "failed" if error else "done" if done else "unfinished"
         outcomes.end_run(draft, self.rows, poller, outcome, error)
+        self._tally()
         self.rows.save(draft, poller)
         return result_of(draft, self.rows, poller, self._record.counts, done=done)
+
+    def _tally(self) -> None:
+        for outcome, count in asdict(self._record.counts).items():
+            if new := count - self._counted[outcome]:
+                self.draft.count(Tally.POLLER_ITEMS, outcome, new)
 
 
 def result_of(draft: Draft, rows: PollerRows, poller: Poller, counts: Counts, *, done: bool) -> pb.RunResult:

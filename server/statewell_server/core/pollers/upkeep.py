@@ -2,22 +2,25 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from statewell._contract.limits import check_name
-from statewell.errors import InvalidArgument, quoted
+from statewell._contract.limits import POLL_SCOPE, check_name
+from statewell.errors import InvalidArgument, excerpt, quoted
 from statewell.v1 import pollers_pb2 as pb
 from statewell_server.core import names
 from statewell_server.core.access import Role
 from statewell_server.core.draft import Draft
-from statewell_server.core.layout import value_rows
-from statewell_server.core.layout.poller_rows import Poller, PollerRows
-from statewell_server.core.operation import Operation, Query, check_page_token
+from statewell_server.core.layout import lease_rows, value_rows
+from statewell_server.core.layout.poller_rows import Poller, PollerRows, decoded
+from statewell_server.core.operation import Deed, Operation, Query, check_page_token
 from statewell_server.core.pollers import outcomes
 from statewell_server.core.pollers.failures import Failures
 from statewell_server.core.pollers.groups import key_of
+from statewell_server.core.pollers.progress import Progress, Scan
+from statewell_server.core.rows import Snapshot
 
 _PAGE_POLLERS = 200
 _MAX_LISTED_CURSOR_LENGTH = 4096
@@ -34,18 +37,25 @@ class ListPollers(Query):
         self.status = request.status
         self.scans = [names.under(names.POLLER, _PAGE_POLLERS, names.POLLER + check_page_token(request.page_token))]
 
+    def foreseen(self, snapshot: Snapshot) -> list[str]:
+        return _beside(snapshot.pages[self.scans[0]].names)
+
     def apply(self, draft: Draft) -> pb.ListPollersResponse:
         found, last = draft.scan(self.scans[0])
-        pollers = [PollerRows(name[1:]) for name, _ in found]
-        draft.need(name for rows in pollers for name in (rows.lease, names.VALUE + rows.name))
+        draft.need(_beside(name for name, _ in found))
         response = pb.ListPollersResponse(next_page_token=last[1:])
-        for rows in pollers:
+        for rows in (PollerRows(name[1:]) for name, _ in found):
             status = outcomes.status_of(draft, rows, outcomes.require(draft, rows))
             if len(status.cursor_json.encode()) > _MAX_LISTED_CURSOR_LENGTH:
                 status.cursor_json = ""
             if self.status in ("", status.status):
                 response.pollers.append(status)
         return response
+
+
+def _beside(own_rows: Iterable[str]) -> list[str]:
+    """The lease and the cursor of each poller."""
+    return [name for own in own_rows for name in (lease_rows.name_of(POLL_SCOPE, own[1:]), names.VALUE + own[1:])]
 
 
 class _OnPoller(Operation):
@@ -58,6 +68,27 @@ class GetPoller(_OnPoller, Query):
     def apply(self, draft: Draft) -> pb.GetPollerResponse:
         poller = outcomes.require(draft, self.rows)
         return pb.GetPollerResponse(poller=outcomes.status_of(draft, self.rows, poller, with_runs=True))
+
+
+class Inspection(NamedTuple):
+    status: pb.PollerStatus
+    poller: Poller
+    scan: Scan | None
+    lease_token: int
+
+
+class Inspect(_OnPoller, Query):
+    """For the console: GetPoller, and what else is stored."""
+
+    def __init__(self, request: pb.GetPollerRequest) -> None:
+        super().__init__(request)
+        self.names = [*self.names, self.rows.progress]
+
+    def apply(self, draft: Draft) -> Inspection:
+        poller, lease = outcomes.require(draft, self.rows), draft.get(self.rows.lease)
+        status = outcomes.status_of(draft, self.rows, poller, with_runs=True)
+        progress = decoded(draft.get(self.rows.progress), Progress) or Progress()
+        return Inspection(status, poller, progress.scan, lease.version if lease else 0)
 
 
 class ListFailed(_OnPoller, Query):
@@ -86,10 +117,17 @@ class ListFailed(_OnPoller, Query):
         return response
 
 
-class _Mending(_OnPoller):
+class _ByOperator(_OnPoller):
     role = Role.ADMIN
     brief = True
+    verb = ""
 
+    def __init__(self, request: Any) -> None:
+        super().__init__(request)
+        self.deed = Deed(self.verb, "poller", request.name)
+
+
+class _Mending(_ByOperator):
     def apply(self, draft: Draft) -> Any:
         poller = outcomes.require(draft, self.rows)
         response = self.mend(draft, poller)
@@ -101,18 +139,24 @@ class _Mending(_OnPoller):
 
 
 class PausePoller(_Mending):
+    verb = "paused"
+
     def mend(self, draft: Draft, poller: Poller) -> pb.PausePollerResponse:
         poller.paused = True
         return pb.PausePollerResponse()
 
 
 class ResumePoller(_Mending):
+    verb = "resumed"
+
     def mend(self, draft: Draft, poller: Poller) -> pb.ResumePollerResponse:
         poller.paused, poller.waits_until = False, 0
         return pb.ResumePollerResponse()
 
 
 class RestartPoller(_Mending):
+    verb = "restarted"
+
     def mend(self, draft: Draft, poller: Poller) -> pb.RestartPollerResponse:
         outcomes.interrupt(draft, self.rows, poller)
         return pb.RestartPollerResponse()
@@ -120,6 +164,7 @@ class RestartPoller(_Mending):
 
 class RetryFailed(_Mending):
     def __init__(self, request: pb.RetryFailedRequest) -> None:
+        self.verb = f"retried item {excerpt(request.id_json)} of" if request.id_json else "retried the failed items of"
         super().__init__(request)
         self.key = request.id_json and key_of(request.id_json)
 
@@ -133,6 +178,7 @@ class RetryFailed(_Mending):
 
 class DropFailed(_Mending):
     def __init__(self, request: pb.DropFailedRequest) -> None:
+        self.verb = f"dropped item {excerpt(request.id_json)} of"
         super().__init__(request)
         self.key = key_of(request.id_json)
 
@@ -140,9 +186,9 @@ class DropFailed(_Mending):
         return pb.DropFailedResponse(dropped=Failures(draft, self.rows, poller).remove(self.key))
 
 
-class DeletePoller(_OnPoller):
-    role = Role.ADMIN
-    brief = reclaims = True
+class DeletePoller(_ByOperator):
+    verb = "deleted"
+    reclaims = True
 
     def apply(self, draft: Draft) -> pb.DeletePollerResponse:
         rows = self.rows

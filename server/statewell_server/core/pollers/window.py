@@ -20,6 +20,7 @@ _NANOS_PER_UNIT = {"s": SECOND, "ms": 10**6, "us": 1000, "ns": 1}
 _BARE_NUMBER = re.compile(r"[0-9]{1,40}(?:\.[0-9]{1,40})?")
 # From here on, an instant can be written in every zone.
 _FIRST_INSTANT = ((date.min - EPOCH.date()).days + 1) * 86_400 * SECOND
+_LAST_INSTANT = (date.max - EPOCH.date()).days * 86_400 * SECOND
 _EXACT = Context(prec=MAX_NUMBER_DIGITS + 2 * MAX_NUMBER_EXPONENT)
 _decode = json.JSONDecoder(parse_float=Decimal).decode
 
@@ -87,6 +88,15 @@ class Window:
         if self._options.allow_future or not self._is_time(cursor):
             return None
         return _EXACT.divide(began_at * 1000, self._per_unit) if self._per_unit else began_at * 1000
+
+    def micros(self, cursor: Cursor) -> int:
+        """The time that a cursor stands for, or 0 if there is none that a calendar has."""
+        lead, kind = cursor.position[0], cursors.part_kinds(cursor.kind)[0]
+        if kind == NUMBER and self._per_unit:
+            lead = _EXACT.multiply(lead, self._per_unit)
+        elif kind != INSTANT:
+            return 0
+        return int(lead) // 1000 if _FIRST_INSTANT <= lead <= _LAST_INSTANT else 0
 
     def _is_time(self, cursor: Cursor) -> bool:
         return bool(self._per_unit) or cursors.part_kinds(cursor.kind)[0] == INSTANT

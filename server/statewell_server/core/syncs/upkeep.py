@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from msgspec.structs import replace
 
 from statewell._contract import events
 from statewell._contract.events import EventType
 from statewell._contract.limits import MAX_KEY_BYTES, check_integer, check_name
-from statewell.errors import InvalidArgument
+from statewell.errors import InvalidArgument, quoted
 from statewell.v1 import adapter_state_pb2 as pb
 from statewell_server.core import names
 from statewell_server.core.draft import Draft
 from statewell_server.core.layout import history, lease_rows
 from statewell_server.core.operation import (
+    Deed,
     Operation,
     Query,
     check_page_token,
@@ -20,17 +23,19 @@ from statewell_server.core.operation import (
     timestamp,
     within_a_page,
 )
-from statewell_server.core.rows import Row, Scan
+from statewell_server.core.rows import Row, Snapshot
 from statewell_server.core.syncs import lifecycle, sync_rows, windows
 from statewell_server.core.syncs.documents import Document
 from statewell_server.core.syncs.notes import Notes
 from statewell_server.core.syncs.sync_rows import Sync
 
 
-def _status(sync: Sync, row: Row | None, lease: Row | None, run: Row | None) -> pb.SyncStatus:
-    meta, held = sync_rows.meta(row), lease or run
+def _status(draft: Draft, sync: Sync, row: Row | None) -> pb.SyncStatus:
+    lease = draft.get(sync.lease)
+    meta, held = sync_rows.meta(row), lease or draft.get(sync.run_lease)
     event = Notes.of(lease).event if lease and lease.meta else meta.next_event
     return pb.SyncStatus(
+        namespace=draft.namespace,
         sync_unit=sync.unit,
         direction=sync.direction,
         version=row.version if row else 0,
@@ -52,11 +57,11 @@ class GetSync(Query):
         self.names = [self.sync.name, self.sync.lease, self.sync.run_lease]
 
     def apply(self, draft: Draft) -> pb.GetSyncResponse:
-        row, lease, run = map(draft.get, self.names)
+        row = draft.get(self.sync.name)
         return pb.GetSyncResponse(
             found=row is not None,
             state_json=row.value if row else "",
-            status=_status(self.sync, row, lease, run),
+            status=_status(draft, self.sync, row),
             next_event=sync_rows.meta(row).next_event or events.STEPS[self.sync.direction][0].start,
             next_mode=lifecycle.next_mode(self.sync.direction, Document(row.value if row else "{}")),
         )
@@ -67,31 +72,24 @@ class ListSyncs(Query):
         token = check_page_token(request.page_token, 2 * MAX_KEY_BYTES)
         size = page_size(request.page_size)
         after = Sync.named(names.SYNC + token) if token else Sync(events.DIRECTIONS[0], "")
-        self.rows = names.under(names.SYNC, size, after.name)
-        self.holds: dict[Scan, events.Direction] = {}
-        for direction in events.DIRECTIONS[events.DIRECTIONS.index(after.direction) :]:
-            for scope in (direction, events.run_scope(direction)):
-                prefix = f"{names.LEASE}{scope}:"
-                start = prefix + after.unit if direction == after.direction else ""
-                self.holds[names.under(prefix, size, start)] = direction
-        self.scans = [self.rows, *self.holds]
+        self.scans = [names.under(names.SYNC, size, after.name)]
+
+    def foreseen(self, snapshot: Snapshot) -> list[str]:
+        return _leases_of(snapshot.pages[self.scans[0]].names)
 
     def apply(self, draft: Draft) -> pb.ListSyncsResponse:
-        rows, last = draft.scan(self.rows, peek=True)
-        held, ends = dict[str, Row](), [last] if last else []
-        for scan, direction in self.holds.items():
-            found, last = draft.scan(scan)
-            held.update(found)
-            if last:
-                ends.append(Sync(direction, lease_rows.scope_and_name(last)[1]).name)
-        # The page stops where the first scan did, since holders are unknown beyond that.
-        end = min(ends, default="")
-        covered = [(Sync.named(name), row) for name, row in rows if not end or name <= end]
-        statuses = (_status(sync, row, held.get(sync.lease), held.get(sync.run_lease)) for sync, row in covered)
-        page = list(within_a_page(statuses, lambda s: (s.sync_unit, s.last_event, s.last_error, s.holder, s.phase)))
-        if len(page) < len(covered):
-            end = covered[len(page) - 1][0].name
-        return pb.ListSyncsResponse(syncs=page, next_page_token=end[1:])
+        rows, last = draft.scan(self.scans[0], peek=True)
+        draft.need(_leases_of(name for name, _ in rows))
+        statuses = (_status(draft, Sync.named(name), row) for name, row in rows)
+        page = list(
+            within_a_page(statuses, lambda s: (s.namespace, s.sync_unit, s.last_event, s.last_error, s.holder, s.phase))
+        )
+        last = rows[len(page) - 1][0] if len(page) < len(rows) else last
+        return pb.ListSyncsResponse(syncs=page, next_page_token=last[1:])
+
+
+def _leases_of(row_names: Iterable[str]) -> list[str]:
+    return [lease for sync in map(Sync.named, row_names) for lease in (sync.lease, sync.run_lease)]
 
 
 class SyncHistory(history.HistoryPage):
@@ -151,6 +149,9 @@ class ResetSync(_Replacing):
     def __init__(self, request: pb.ResetSyncRequest) -> None:
         super().__init__(request)
         self.key = check_name("key", request.key) if request.HasField("key") else None
+        self.deed = Deed(
+            f"reset key {quoted(self.key)} of" if self.key else "reset", self.sync.direction, self.sync.unit
+        )
 
     def apply(self, draft: Draft) -> pb.ResetSyncResponse:
         if not (row := draft.get(self.sync.name)):
@@ -171,6 +172,7 @@ class RestoreSync(_Replacing):
         super().__init__(request)
         self.version = check_integer("version", request.version, 1)
         self.scans = [history.ring(self.sync.name)]
+        self.deed = Deed(f"restored version {self.version} of", self.sync.direction, self.sync.unit)
 
     def apply(self, draft: Draft) -> pb.RestoreSyncResponse:
         for change in history.past(draft, self.sync.name):

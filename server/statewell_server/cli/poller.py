@@ -1,0 +1,268 @@
+"""`statewell poller`: see how pollers are doing, and mend them."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import click
+
+import statewell
+from statewell._contract import ids, json_text
+from statewell._contract.json_text import Raw
+from statewell._contract.limits import check_name
+from statewell._contract.wire import time_of
+from statewell.errors import excerpt, quoted
+from statewell.v1 import pollers_pb2 as pb
+from statewell_server.cli.admin import pages, pattern_of, send
+from statewell_server.cli.options import Command, json_option, with_client, yes_option
+from statewell_server.cli.printing import counted, one_line, print_fields, print_json, print_table, say
+from statewell_server.cli.reading import confirm
+from statewell_server.core.pollers.outcomes import WORST_FIRST
+
+_status_option = click.option("--status", type=click.Choice(WORST_FIRST), help="Only pollers with this status.")
+
+
+@click.group()
+def poller() -> None:
+    """See how pollers are doing, and mend them.
+
+    Every command takes a pattern for its namespace, such as -n 'tenant-*', and then covers all that match.
+    """
+
+
+def _listed(client: statewell.Client, status: str | None) -> Iterator[pb.PollerStatus]:
+    request = pb.ListPollersRequest(namespaces=pattern_of(client), status=status)
+    return (each for page in pages(client, request) for each in page.pollers)
+
+
+def _named(command: Command) -> Command:
+    """Adds NAME and the usual options. The command gets a Client, the name, and the namespaces that have it."""
+
+    @functools.wraps(command)
+    def wrapper(client: statewell.Client, name: str, status: str | None, **given: Any) -> None:
+        check_name("name", name)
+        if pattern_of(client):
+            namespaces = [each.namespace for each in _listed(client, status) if each.name == name]
+        else:
+            found = send(client, pb.GetPollerRequest(name=name)).poller
+            namespaces = [found.namespace] if status in (None, found.status) else []
+        if not namespaces:
+            which = " ".join(filter(None, (status, "poller", quoted(name))))
+            raise click.ClickException(
+                f"there is no {which} in {quoted(client.namespace)}; see `statewell poller list`"
+            )
+        command(client, name, namespaces, **given)
+
+    return click.argument("name")(_status_option(json_option(with_client(wrapper))))
+
+
+def _fields(status: pb.PollerStatus) -> dict[str, Any]:
+    return {
+        "namespace": status.namespace,
+        "name": status.name,
+        "call": status.call,
+        "status": status.status,
+        "cursor": Raw(status.cursor_json) if status.cursor_json else None,
+        "last_success": time_of(status, "last_success"),
+        "failing_since": time_of(status, "failing_since"),
+        "last_error": status.last_error or None,
+        "holder": status.holder or None,
+        "held_since": time_of(status, "held_since"),
+        "parked": status.parked,
+    }
+
+
+def _run_fields(run: pb.PollerRun) -> dict[str, Any]:
+    return {
+        "started_at": time_of(run, "started_at"),
+        "ended_at": time_of(run, "ended_at"),
+        "holder": run.holder,
+        "outcome": run.outcome,
+        **{count.name: getattr(run.counts, count.name) for count in run.counts.DESCRIPTOR.fields},
+        "error": run.error or None,
+    }
+
+
+@poller.command("list")
+@_status_option
+@json_option
+@with_client
+def list_(client: statewell.Client, status: str | None, as_json: bool) -> None:
+    """List pollers, worst first."""
+    found = sorted(_listed(client, status), key=lambda each: WORST_FIRST.index(each.status))
+    if as_json:
+        for each in found:
+            print_json(**_fields(each))
+        return
+    if not (found or pattern_of(client)):
+        say(f"None in namespace {quoted(client.namespace)}. To look in all, add -n '*'.", err=True)
+        return
+    print_table(
+        ["NAMESPACE", "NAME", "STATUS", "CURSOR", "LAST SUCCESS", "FAILING SINCE", "HOLDER", "ERROR"],
+        (
+            [
+                each.namespace,
+                each.name,
+                each.status,
+                excerpt(one_line(each.cursor_json), 40),
+                time_of(each, "last_success"),
+                time_of(each, "failing_since"),
+                each.holder,
+                excerpt(each.last_error) if each.HasField("failing_since") else "",
+            ]
+            for each in found
+        ),
+        fold=False,
+    )
+
+
+@poller.command()
+@_named
+def show(client: statewell.Client, name: str, namespaces: list[str], as_json: bool) -> None:
+    """Show a poller's status and its last runs."""
+    for namespace in namespaces:
+        status = send(client, pb.GetPollerRequest(name=name), namespace).poller
+        runs = [_run_fields(run) for run in status.runs]
+        if as_json:
+            print_json(**_fields(status), runs=runs)
+            continue
+        if namespace != namespaces[0]:
+            say("")
+        print_fields(**_fields(status))
+        say("")
+        columns = ["started_at", "outcome", "handled", "repeats", "failed", "holder"]
+        print_table(
+            [*(column.removesuffix("_at").upper() for column in columns), "ERROR"],
+            ([*(run[column] for column in columns), excerpt(run["error"] or "")] for run in runs),
+        )
+
+
+def _failed(client: statewell.Client, name: str, namespace: str) -> Iterator[pb.FailedItem]:
+    return (item for page in pages(client, pb.ListFailedRequest(name=name), namespace) for item in page.items)
+
+
+@poller.command()
+@_named
+def failed(client: statewell.Client, name: str, namespaces: list[str], as_json: bool) -> None:
+    """List the items that have failed. With --json, the items themselves come too."""
+    found = ((namespace, each) for namespace in namespaces for each in _failed(client, name, namespace))
+    if not as_json:
+        print_table(
+            ["NAMESPACE", "ID", "STATUS", "ATTEMPTS", "ERROR"],
+            (
+                [namespace, ids.text_in(each.id_json), "parked" if each.parked else "due", each.attempts, each.error]
+                for namespace, each in found
+            ),
+        )
+        return
+    for namespace, each in found:
+        print_json(
+            namespace=namespace,
+            id=Raw(each.id_json),
+            parked=each.parked,
+            attempts=each.attempts,
+            error=each.error,
+            kind=each.kind or None,
+            item=Raw(each.item_json or "null"),
+        )
+
+
+def _mend(
+    client: statewell.Client,
+    namespaces: list[str],
+    request: Any,
+    *,
+    ask: str,
+    told: Callable[[Any], str],
+    warning: str = "",
+    yes: bool,
+    as_json: bool,
+) -> None:
+    """Sends `request` to each namespace. It asks first if there is a warning, or a pattern."""
+    name = quoted(request.name)
+    if warning or pattern_of(client):
+        where = quoted(namespaces[0]) if len(namespaces) == 1 else counted(len(namespaces), "namespace")
+        confirm(f"{ask} poller {name} in {where}? {warning}".rstrip(), yes)
+    for namespace in namespaces:
+        response = send(client, type(request).FromString(request.SerializeToString()), namespace)
+        if as_json:
+            results = {field.name: getattr(response, field.name) for field in response.DESCRIPTOR.fields}
+            print_json(namespace=namespace, name=request.name, **results)
+        else:
+            say(f"{told(response)} poller {name} in {quoted(namespace)}.")
+
+
+@poller.command()
+@yes_option
+@_named
+def pause(client: statewell.Client, name: str, namespaces: list[str], **manner: Any) -> None:
+    """Have runs return at once. A run in flight stops at its next step."""
+    _mend(client, namespaces, pb.PausePollerRequest(name=name), ask="Pause", told=lambda _: "Paused", **manner)
+
+
+@poller.command()
+@yes_option
+@_named
+def resume(client: statewell.Client, name: str, namespaces: list[str], **manner: Any) -> None:
+    """End a pause, and any wait that the source asked for."""
+    _mend(client, namespaces, pb.ResumePollerRequest(name=name), ask="Resume", told=lambda _: "Resumed", **manner)
+
+
+@poller.command()
+@yes_option
+@_named
+def restart(client: statewell.Client, name: str, namespaces: list[str], **manner: Any) -> None:
+    """Discard the open scan, so that the next run starts from the cursor."""
+    warning = "Its open scan is discarded, and a run in flight ends."
+    request = pb.RestartPollerRequest(name=name)
+    _mend(client, namespaces, request, ask="Restart", told=lambda _: "Restarted", warning=warning, **manner)
+
+
+@poller.command()
+@yes_option
+@_named
+def delete(client: statewell.Client, name: str, namespaces: list[str], **manner: Any) -> None:
+    """Drop a poller with its cursor, its failed items and all that it has handled."""
+    warning = "Its next run would handle everything again."
+    request = pb.DeletePollerRequest(name=name)
+    _mend(client, namespaces, request, ask="Delete", told=lambda _: "Deleted", warning=warning, **manner)
+
+
+def _id_json(client: statewell.Client, name: str, namespaces: list[str], id: str) -> tuple[str, list[str]]:
+    """An id as `failed` prints it, in JSON, with the namespaces in which that item has failed."""
+    having = [each for each in namespaces if any(ids.text_in(i.id_json) == id for i in _failed(client, name, each))]
+    if not having:
+        raise click.ClickException(
+            f"poller {quoted(name)} has no failed item {quoted(id)}; see `statewell poller failed`"
+        )
+    return json_text.encode(id), having
+
+
+@poller.command()
+@yes_option
+@_named
+@click.argument("id", required=False)
+def retry(client: statewell.Client, name: str, namespaces: list[str], id: str | None, **manner: Any) -> None:
+    """Give a failed item, or all of them, every attempt again from the next run on."""
+    request = pb.RetryFailedRequest(name=name)
+    if id is not None:
+        request.id_json, namespaces = _id_json(client, name, namespaces, id)
+
+    def told(response: pb.RetryFailedResponse) -> str:
+        return f"{counted(response.retried, 'item')} will be tried again by"
+
+    _mend(client, namespaces, request, ask="Retry the failed items of", told=told, **manner)
+
+
+@poller.command()
+@yes_option
+@_named
+@click.argument("id")
+def drop(client: statewell.Client, name: str, namespaces: list[str], id: str, **manner: Any) -> None:
+    """Give up on a failed item, which then counts as handled."""
+    id_json, namespaces = _id_json(client, name, namespaces, id)
+    request, item = pb.DropFailedRequest(name=name, id_json=id_json), f"item {quoted(id)} of"
+    warning = "It will count as handled."
+    _mend(client, namespaces, request, ask=f"Drop {item}", told=lambda _: f"Dropped {item}", warning=warning, **manner)

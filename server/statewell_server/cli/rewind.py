@@ -1,0 +1,70 @@
+"""`statewell rewind`."""
+
+from __future__ import annotations
+
+import click
+
+import statewell
+from statewell._contract import json_text
+from statewell._contract.limits import check_integer, check_name
+from statewell.v1 import admin_pb2 as pb
+from statewell_server.cli.admin import send
+from statewell_server.cli.lease import lease_fields
+from statewell_server.cli.options import json_option, with_client, yes_option
+from statewell_server.cli.printing import print_json, say
+from statewell_server.cli.reading import confirm, value_of
+from statewell_server.core.admin.rewinds import effects
+
+
+@click.command()
+@click.argument("key")
+@click.option("--to", "value", metavar="VALUE", help="The cursor to go back to.")
+@click.option("--by", metavar="DISTANCE", help="How far to go back: a duration such as 2h, or a bare number.")
+@click.option("--to-version", "version", type=int, metavar="N", help="A version that `statewell history` shows.")
+@click.option("--forget", is_flag=True, help="Also drop the poller's handled items, and the dedupe set named KEY.")
+@click.option("--dry-run", is_flag=True, help="Only tell what would happen.")
+@yes_option
+@json_option
+@with_client
+def rewind(
+    client: statewell.Client,
+    key: str,
+    value: str | None,
+    by: str | None,
+    version: int | None,
+    forget: bool,
+    dry_run: bool,
+    yes: bool,
+    as_json: bool,
+) -> None:
+    """Move a cursor back, and break its poller's lease."""
+    request = pb.RewindRequest(key=check_name("key", key), forget=forget)
+    if [value, by, version].count(None) != 2:
+        raise click.UsageError("Give either --to VALUE, --by DISTANCE or --to-version N.")
+    if value is not None:
+        request.value_json = json_text.encode(value_of(value))
+    elif by is not None:
+        request.by = check_name("--by", by)
+    elif version is not None:
+        request.version = check_integer("--to-version", version, 1)
+
+    if not (dry_run or yes):
+        request.dry_run = True
+        for line in effects(request, send(client, request), "--forget"):
+            say(line, err=True)
+        confirm("Rewind?", yes)
+    request.dry_run = dry_run
+    done: pb.RewindResponse = send(client, request)
+    if as_json:
+        print_json(
+            key=key,
+            value=json_text.Raw(done.value_json),
+            previous=json_text.Raw(done.previous_json or "null"),
+            version=done.version or None,
+            changes_kind=done.changes_kind,
+            moves_forward=done.moves_forward,
+            broken_lease=lease_fields(done.broken_lease) if done.HasField("broken_lease") else None,
+        )
+    else:
+        for line in effects(request, done, "--forget"):
+            say(line)

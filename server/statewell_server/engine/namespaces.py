@@ -1,0 +1,41 @@
+"""Finding namespaces by a shell-style pattern."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+
+from statewell._contract.limits import MAX_PAGE_ENTRIES
+from statewell_server.engine.engine import Engine
+
+
+def stem_of(pattern: str) -> str:
+    """What comes before the first wildcard."""
+    return re.split(r"[*?[]", pattern, maxsplit=1)[0]
+
+
+def matches(name: str, pattern: str) -> bool:
+    """A name with a wildcard in it matches itself too."""
+    return name == pattern or fnmatchcase(name, pattern)
+
+
+def matching(engine: Engine, pattern: str = "*", after: str = "") -> Iterator[str]:
+    """Those above `after`, in byte order. It reads as it goes, and so may raise Unavailable at any step."""
+    stem = stem_of(pattern)
+    if after < stem:
+        # The store lists only those above a name, so it is asked from just below the stem.
+        after = max(after, stem[:-1] + _below(stem[-1]))
+    while True:
+        with engine.store() as store:
+            page = store.namespaces(after, MAX_PAGE_ENTRIES)
+        yield from (name for name in page if matches(name, pattern))
+        if len(page) < MAX_PAGE_ENTRIES or page[-1][: len(stem)] > stem or stem == pattern <= page[-1]:
+            return
+        after = page[-1]
+
+
+def _below(character: str) -> str:
+    """Two characters that sort below this one, and above nearly all else that does."""
+    previous = 0xD7FF if character == "\ue000" else ord(character) - 1
+    return chr(previous) + "\U0010ffff" if previous else ""

@@ -1,0 +1,86 @@
+"""A poller or a sync, in the few facts that tell how it is doing."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import msgspec
+
+from statewell.v1 import adapter_state_pb2, pollers_pb2
+from statewell_server.core.pollers.outcomes import WORST_FIRST
+
+# A healthy job is now running and now ok, and must not change places each time.
+_RANKS = {status: rank for rank, status in enumerate(WORST_FIRST)} | {"ok": WORST_FIRST.index("running")}
+_CURSOR_LENGTH = 120
+_ERROR_LENGTH = 240
+
+
+class Job(msgspec.Struct, frozen=True, gc=False):
+    """Times are in microseconds since the epoch, or 0 for never."""
+
+    namespace: str
+    name: str
+    kind: str
+    """A poller's call, or a sync's direction."""
+    is_sync: bool
+    status: str
+    place: str
+    """The start of a poller's cursor, or a sync's phase."""
+    cursor_time: int
+    last_success: int
+    error: str
+    failing_since: int
+    holder: str
+    parked: int = 0
+    created_at: int = 0
+
+
+def worst_first(job: Job) -> tuple[Any, ...]:
+    """A key for sorting."""
+    return _RANKS[job.status], job.failing_since, job.namespace, job.name, job.kind
+
+
+def of_poller(poller: pollers_pb2.PollerStatus) -> Job:
+    return Job(
+        poller.namespace,
+        poller.name,
+        poller.call,
+        False,
+        poller.status,
+        _start(poller.cursor_json, _CURSOR_LENGTH),
+        _micros(poller, "cursor_time"),
+        _micros(poller, "last_success"),
+        _start(poller.last_error, _ERROR_LENGTH),
+        _micros(poller, "failing_since"),
+        poller.holder,
+        parked=poller.parked,
+    )
+
+
+def of_sync(sync: adapter_state_pb2.SyncStatus) -> Job:
+    failed = sync.last_event.endswith("_ERROR")
+    return Job(
+        sync.namespace,
+        sync.sync_unit,
+        sync.direction,
+        True,
+        "failing" if failed else "running" if sync.holder else "behind" if sync.phase else "ok",
+        sync.phase,
+        0,
+        _micros(sync, "last_success_at"),
+        _start(sync.last_error or (sync.last_event if failed else ""), _ERROR_LENGTH),
+        _micros(sync, "last_event_at") if failed else 0,
+        sync.holder,
+        created_at=_micros(sync, "created_at"),
+    )
+
+
+def _micros(message: Any, field: str) -> int:
+    if not message.HasField(field):
+        return 0
+    time = getattr(message, field)
+    return int(time.seconds * 10**6 + time.nanos // 1000)
+
+
+def _start(text: str, length: int) -> str:
+    return text if len(text) <= length else text[:length] + "…"

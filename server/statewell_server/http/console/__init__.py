@@ -1,0 +1,1 @@
+"""The console: web pages that show what is stuck, and mend it."""

@@ -1,0 +1,55 @@
+"""Who is visiting, and the guards against other sites."""
+
+from __future__ import annotations
+
+from urllib.parse import quote, unquote
+
+from starlette.requests import Request
+from starlette.responses import Response
+
+from statewell.errors import PermissionDenied
+from statewell_server.core.access import Caller
+from statewell_server.http.calls import Door
+from statewell_server.http.console.visit import ROOT
+
+_COOKIE = "statewell_token"
+
+
+def guard(door: Door, request: Request) -> None:
+    """Another site may link to a page, and no more."""
+    door.require_open()
+    if not door.gatekeeper.requires_tokens:
+        door.refuse_rebinding(request)
+    is_link = request.method != "POST" and request.headers.get("Sec-Fetch-Dest", "document") == "document"
+    if not (is_link or _is_ours(request)):
+        raise PermissionDenied("this request came from another site, so nothing was done")
+
+
+def _is_ours(request: Request) -> bool:
+    """Browsers send Sec-Fetch-Site only over TLS or to loopback. What sends neither header is no browser."""
+    if site := request.headers.get("Sec-Fetch-Site"):
+        return site in ("same-origin", "none")
+    origin = request.headers.get("Origin")
+    return origin is None or origin.partition("://")[2] == request.headers.get("Host")
+
+
+def caller_of(door: Door, request: Request) -> Caller:
+    """Raises Unauthenticated. The token is checked at every visit, so one that is revoked stops at once."""
+    alias = f"console at {request.client.host}" if request.client else "console"
+    token = unquote(request.cookies.get(_COOKIE, "")) or request.headers.get("Authorization", "")
+    return door.gatekeeper.identify(token, alias)
+
+
+def has_token(request: Request) -> bool:
+    return _COOKIE in request.cookies
+
+
+def keep_token(request: Request, response: Response, token: str) -> None:
+    """Lax, so that the link in an alert opens signed in."""
+    # Behind a proxy that ends TLS, only the form's origin tells that the browser uses it.
+    secure = request.url.scheme == "https" or request.headers.get("Origin", "").startswith("https:")
+    response.set_cookie(_COOKIE, quote(token, safe=""), path=ROOT, secure=secure, httponly=True, samesite="lax")
+
+
+def drop_token(response: Response) -> None:
+    response.delete_cookie(_COOKIE, path=ROOT, httponly=True)

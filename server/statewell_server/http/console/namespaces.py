@@ -1,0 +1,92 @@
+"""The list of namespaces, and each one's leases, ids and record of changes."""
+
+from __future__ import annotations
+
+import glob
+import itertools
+
+from statewell._contract.limits import MAX_NAMESPACE_BYTES, POLL_SCOPE, check_name
+from statewell.errors import quoted
+from statewell.v1 import admin_pb2, state_pb2
+from statewell_server.core.layout import deeds
+from statewell_server.core.operation import Deed
+from statewell_server.engine.namespaces import matching
+from statewell_server.health.jobs import worst_first
+from statewell_server.http.console.visit import PAGE_ROWS, Change, NotFound, Page, Visit, url
+
+
+def index(visit: Visit) -> Page:
+    text, after = (visit[name] and check_name(name, visit[name], MAX_NAMESPACE_BYTES) for name in ("q", "after"))
+    covered = filter(visit.caller.covers, matching(visit.engine, f"*{glob.escape(text)}*", after))
+    names = list(itertools.islice(covered, PAGE_ROWS + 1))
+    tenants = visit.census.tenants() if visit.census else {}
+    rows = [
+        (name, tenant.count, min(tenant.jobs, key=worst_first).status)
+        if (tenant := tenants.get(name))
+        else (name, 0, "")
+        for name in names[:PAGE_ROWS]
+    ]
+    following = names[PAGE_ROWS - 1] if len(names) > PAGE_ROWS else ""
+    return Page("namespaces", {"rows": rows, "q": text, "after": after, "following": following})
+
+
+def activity(visit: Visit) -> Page:
+    return Page("activity", {"namespace": visit.namespace, "deeds": visit.deeds(), "kept": deeds.KEPT})
+
+
+def leases(visit: Visit) -> Page:
+    found = visit.call(admin_pb2.ListLeasesRequest(page_token=visit["after"]))
+    return Page("leases", {"namespace": visit.namespace, "found": found, "after": visit["after"]})
+
+
+def break_lease(visit: Visit) -> Change:
+    name, scope = visit["name"], visit["scope"]
+    request = admin_pb2.BreakLeaseRequest(name=name, scope=scope, token=visit.number("token"), dry_run=True)
+    if not (found := visit.call(request)).HasField("lease"):
+        raise NotFound(f"lease {quoted(name)} has been given up or has changed hands, so nothing was broken")
+    request.dry_run, request.token = False, found.lease.token
+    is_pollers = scope == POLL_SCOPE
+    return Change(
+        f"Break the lease of poller {quoted(name)}?" if is_pollers else f"Break lease {quoted(name)}?",
+        [
+            f"It is held by {quoted(found.lease.holder)}, whose writes under it will fail. Someone else can then take it.",
+            "The holder's process is not stopped.",
+        ],
+        "Break",
+        request,
+        url("poller", namespace=visit.namespace, name=name)
+        if visit["poller"]
+        else url("leases", namespace=visit.namespace),
+        "broken",
+        is_grave=True,
+        pinned={"token": found.lease.token},
+    )
+
+
+def look_up(visit: Visit) -> Page:
+    key, id_ = visit["key"], visit["id"]
+    context = {"namespace": visit.namespace, "key": key, "id": id_, "was_seen": False, "claim": None}
+    if key and id_:
+        context["was_seen"] = not visit.call(state_pb2.StateSeenMany(key=key, ids=[id_], record=False)).was_new[0]
+        found = visit.call(admin_pb2.GetClaimRequest(key=key, id=id_))
+        context["claim"] = found.claim if found.HasField("claim") else None
+    return Page("ids", context)
+
+
+def _forgetting(visit: Visit, request: object, effect: str, deed: Deed | None = None) -> Change:
+    question = f"Forget id {quoted(visit['id'])} of {quoted(visit['key'])}?"
+    back = url("ids", namespace=visit.namespace, key=visit["key"], id=visit["id"])
+    return Change(question, [effect], "Forget", request, back, "forgotten", is_grave=True, deed=deed)
+
+
+def forget_seen(visit: Visit) -> Change:
+    key, id_ = visit["key"], visit["id"]
+    deed = Deed(f"forgot id {quoted(id_)} of", "set", key)
+    return _forgetting(
+        visit, state_pb2.StateForget(key=key, ids=[id_]), "The next time it is seen, it will be new.", deed
+    )
+
+
+def forget_claim(visit: Visit) -> Change:
+    request = admin_pb2.ForgetClaimRequest(key=visit["key"], id=visit["id"])
+    return _forgetting(visit, request, "Its result is dropped, and its next delivery will run again.")

@@ -1,0 +1,61 @@
+"""The first page: every poller and sync that the caller may see, worst first."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+
+from statewell.errors import InvalidArgument, quoted
+from statewell_server.core.pollers.outcomes import WORST_FIRST
+from statewell_server.engine.namespaces import matches
+from statewell_server.health.jobs import Job, worst_first
+from statewell_server.http.console.visit import PAGE_ROWS, Page, Visit
+
+_CHOICES = {"status": WORST_FIRST, "kind": ("pollers", "syncs")}
+
+
+def show(visit: Visit) -> Page:
+    if not (census := visit.census):
+        return Page("overview_off", {})
+    filters = {name: visit[name] for name in ("q", "namespace", "kind", "status")}
+    for name, choices in _CHOICES.items():
+        if filters[name] not in ("", *choices):
+            raise InvalidArgument(f"{name} {quoted(filters[name])} is unknown; give one of {', '.join(choices)}")
+    age, is_whole = census.survey.age, census.survey.has_finished
+    covered = {name: tenant for name, tenant in census.tenants().items() if visit.caller.covers(name)}
+    pattern, words = filters["namespace"], filters["q"].casefold().split()
+    tenants = [tenant for name, tenant in covered.items() if not pattern or matches(name, pattern)]
+
+    found = [job for tenant in tenants for job in tenant.jobs]
+    if kind := filters["kind"]:
+        found = [job for job in found if job.is_sync == (kind == "syncs")]
+    if words:
+        found = [job for job in found if _mentions(job, words)]
+    counts = Counter(job.status for job in found)
+    if status := filters["status"]:
+        found = [job for job in found if job.status == status]
+    found.sort(key=worst_first)
+
+    last_page = math.ceil(len(found) / PAGE_ROWS) or 1
+    page = min(visit.number("page") or 1, last_page)
+    skipped = (page - 1) * PAGE_ROWS
+    context = {
+        "filters": filters,
+        "counts": {status: counts[status] for status in WORST_FIRST},
+        "jobs": found[skipped : skipped + PAGE_ROWS],
+        "skipped": skipped,
+        "total": len(found),
+        "page": page,
+        "last_page": last_page,
+        "is_empty": not covered,
+        "is_whole": is_whole,
+        "age": int(age * 10**6),
+        "unlisted": sum(tenant.count - len(tenant.jobs) for tenant in tenants),
+        "unreachable": sorted(filter(visit.caller.covers, census.unreachable)),
+    }
+    return Page("overview", context)
+
+
+def _mentions(job: Job, words: list[str]) -> bool:
+    text = f"{job.namespace} {job.name} {job.error} {job.holder}".casefold()
+    return all(word in text for word in words)

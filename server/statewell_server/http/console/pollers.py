@@ -1,0 +1,108 @@
+"""A poller's page, and what can be done from it."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from statewell._contract import ids, json_text
+from statewell._contract.limits import check_name
+from statewell.errors import InvalidArgument, quoted
+from statewell.v1 import admin_pb2, state_pb2
+from statewell.v1 import pollers_pb2 as pb
+from statewell_server.core.admin.rewinds import effects
+from statewell_server.core.pollers.upkeep import Inspect, Inspection
+from statewell_server.http.console.visit import Change, NotFound, Page, Visit, url
+
+_FAILED_ROWS = 20
+
+
+def _inspect(visit: Visit) -> Inspection:
+    operation = Inspect(pb.GetPollerRequest(name=visit["name"]))
+    try:
+        found: Inspection = visit.query(operation)
+    except InvalidArgument as error:
+        raise NotFound(str(error)) from None
+    return found
+
+
+def show(visit: Visit) -> Page:
+    found, name = _inspect(visit), visit["name"]
+    context = {
+        **found._asdict(),
+        "namespace": visit.namespace,
+        "name": name,
+        "changes": [] if found.poller.call == "diff" else visit.call(state_pb2.StateHistory(key=name)).changes,
+        "deeds": visit.deeds(name, ("poller", "cursor")),
+        **_failed(visit, found.poller.failed),
+    }
+    return Page("poller", context)
+
+
+def _failed(visit: Visit, total: int) -> dict[str, Any]:
+    skipped = min(visit.number("skip"), max(total - 1, 0) // _FAILED_ROWS * _FAILED_ROWS)
+    request, items, passed = pb.ListFailedRequest(name=visit["name"]), list[pb.FailedItem](), 0
+    while total and len(items) < _FAILED_ROWS:
+        page = visit.call(request)
+        items += page.items[max(skipped - passed, 0) :][: _FAILED_ROWS - len(items)]
+        passed, request.page_token = passed + len(page.items), page.next_page_token
+        if not page.next_page_token:
+            break
+    return {"failed": items, "skipped": skipped, "step": _FAILED_ROWS}
+
+
+def _change(visit: Visit, question: str, request: Any, done: str, *effects: str, is_grave: bool = False) -> Change:
+    """`question` lacks only the poller at its end, and its first word is the button."""
+    _inspect(visit)
+    back = url("poller", namespace=visit.namespace, name=visit["name"])
+    question = f"{question} poller {quoted(visit['name'])}?"
+    return Change(question, effects, question.split()[0], request, back, done, is_grave)
+
+
+def pause(visit: Visit) -> Change:
+    effect = "Its runs will return at once, until you resume it. A run in flight stops at its next step."
+    return _change(visit, "Pause", pb.PausePollerRequest(name=visit["name"]), "paused", effect, "Nothing is lost.")
+
+
+def resume(visit: Visit) -> Change:
+    effect = "Its next run carries on from where it stopped, even if the source has asked it to wait."
+    return _change(visit, "Resume", pb.ResumePollerRequest(name=visit["name"]), "resumed", effect)
+
+
+def restart(visit: Visit) -> Change:
+    effect = "The open scan is discarded, and a run in flight ends. The next run reads the source from the cursor."
+    request = pb.RestartPollerRequest(name=visit["name"])
+    return _change(visit, "Restart the scan of", request, "restarted", effect, is_grave=True)
+
+
+def _item(visit: Visit) -> str:
+    return f"item {quoted(ids.text_in(json_text.check(visit['id'], 'id')))} of"
+
+
+def retry(visit: Visit) -> Change:
+    which, effect = (_item(visit), "It gets") if visit["id"] else ("all failed items of", "Each gets")
+    request = pb.RetryFailedRequest(name=visit["name"], id_json=visit["id"])
+    return _change(visit, f"Retry {which}", request, "retried", f"{effect} every attempt again, from the next run on.")
+
+
+def drop(visit: Visit) -> Change:
+    request = pb.DropFailedRequest(name=visit["name"], id_json=visit["id"])
+    effect = "It will count as handled, though it never was. This cannot be undone."
+    return _change(visit, f"Drop {_item(visit)}", request, "dropped", effect, is_grave=True)
+
+
+def rewind(visit: Visit) -> Change:
+    request = admin_pb2.RewindRequest(key=check_name("name", visit["name"]), forget=bool(visit["forget"]), dry_run=True)
+    if version := visit.number("version"):
+        request.version = version
+    elif not (target := visit["target"].strip()):
+        raise InvalidArgument("say how far to go back, as in 2h, or which cursor to go to")
+    elif visit["how"] == "to":
+        request.value_json = json_text.typed(target)
+    else:
+        request.by = target
+    foreseen = visit.call(request)
+    change = _change(visit, "Rewind", request, "rewound", *effects(request, foreseen, "Forget"), is_grave=True)
+    request.dry_run = False
+    if request.by:  # The cursor may move on while the question is being read.
+        change.pinned = {"how": "to", "target": foreseen.value_json}
+    return change

@@ -1,0 +1,96 @@
+"""What a page of the console is given, and what it gives back."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import quote, urlencode
+
+from statewell._contract.limits import check_integer, check_namespace
+from statewell.errors import InvalidArgument, quoted
+from statewell_server.core.access import Caller, Role
+from statewell_server.core.admin.repair import ListDeeds
+from statewell_server.core.admission import Request
+from statewell_server.core.layout.deeds import Done
+from statewell_server.core.operation import Deed, Query
+from statewell_server.engine import Engine
+from statewell_server.health.census import Census
+from statewell_server.http.console.documents import Difference
+
+ROOT = "/console"
+PAGE_ROWS = 50
+TIMEOUT_SECONDS = 5
+
+
+def url(page: str = "", /, **query: object) -> str:
+    """Names go in the query, where a slash or ".." is only text. Empty ones are left out."""
+    given = urlencode({name: value for name, value in query.items() if value}, quote_via=quote)
+    return ROOT + (page and f"/{page}") + (given and f"?{given}")
+
+
+class NotFound(InvalidArgument):
+    pass
+
+
+@dataclass
+class Visit:
+    engine: Engine
+    census: Census | None
+    caller: Caller
+    fields: Mapping[str, str]
+    """Those of the query and of the form."""
+
+    def __getitem__(self, name: str) -> str:
+        return self.fields.get(name, "")
+
+    def number(self, name: str) -> int:
+        text = self[name] or "0"
+        if not (text.isascii() and text.isdecimal() and len(text) < 20):
+            raise InvalidArgument(f"{name} {quoted(text)} is not a whole number")
+        return check_integer(name, int(text), 0)
+
+    @property
+    def namespace(self) -> str:
+        return check_namespace(self["namespace"])
+
+    def call(self, request: Any) -> Any:
+        """In the page's namespace, and with the caller's rights."""
+        request.namespace = self.namespace
+        return self.engine.call(request, self.caller, TIMEOUT_SECONDS)
+
+    def query(self, operation: Query) -> Any:
+        self.caller.require(Role.READ, self.namespace)
+        return self.engine.run_one(Request("Console", self.namespace, operation), TIMEOUT_SECONDS)
+
+    def deeds(self, name: str = "", nouns: Sequence[str] = ()) -> list[Done]:
+        """Those of the namespace, or of one thing in it."""
+        found = self.query(ListDeeds())
+        return [done for done in found if not name or (done.deed.name == name and done.deed.noun in nouns)]
+
+
+@dataclass
+class Page:
+    template: str
+    context: dict[str, Any]
+    status: int = 200
+
+
+@dataclass
+class Change:
+    """It is put as a question first, and made only when that is answered."""
+
+    question: str
+    effects: Sequence[str]
+    button: str
+    request: Any
+    back: str
+    """Where either answer leads."""
+    done: str
+    """Which notice is then shown."""
+    is_grave: bool = False
+    differences: Sequence[Difference] | None = None
+    pinned: Mapping[str, object] = field(default_factory=dict)
+    """Fields that the answer is to carry in place of those given, so that it does what was shown."""
+    deed: Deed | None = None
+    """For a request that leaves no record of its writer by itself."""
