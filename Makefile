@@ -5,10 +5,13 @@ PYTEST := $(BIN)/pytest -q -n 3 --dist worksteal
 # Tests start hundreds of interpreters, and each would compile the project again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-all lint generate bench faults stress
+.PHONY: run demo test test-all lint generate bench faults stress
 
 run: .venv/.run  ## Start a server on the embedded store
 	$(BIN)/statewell serve
+
+demo: .venv/.run  ## Start a server with some pollers at work, to look at in the console
+	$(BIN)/python examples/demo.py
 
 test: .venv/.dev  ## Run the tests, against throwaway servers on loopback
 	$(BIN)/python -m tests.support.programs initdb redis-server

@@ -46,6 +46,7 @@ _PACKAGES = [
     # Debian's stable Go is older than gRPC needs.
     Package("go", "go gofmt", "", "go-nocgo>=1.26", "version", r"go1\.(2[6-9]|[3-9]\d)", server=False),
     Package("gcc", "gcc", "gcc libc6-dev", "gcc", server=False),
+    Package("chromium", "chromium", "chromium fonts-dejavu-core", "", server=False),
     Package("curl", "curl", "curl", "curl", server=False),
 ]
 
@@ -180,6 +181,8 @@ def _from_conda(package, prefix):
     conda = next(filter(shutil.which, ("micromamba", "mamba", "conda")), None)
     if not conda:
         raise NotInstalled("there is no micromamba, mamba or conda on PATH")
+    if not package.conda:
+        raise NotInstalled("it has no such package")
     _say(f"Installing conda-forge's {package.conda} into {prefix}")
     _run(conda, "create", "--yes", "--prefix", prefix, "--override-channels", "--channel", "conda-forge", package.conda)
     return prefix / "bin"

@@ -33,7 +33,7 @@ def poller() -> None:
 
 
 def _listed(client: statewell.Client, status: str | None) -> Iterator[pb.PollerStatus]:
-    request = pb.ListPollersRequest(namespaces=pattern_of(client), status=status)
+    request = pb.ListPollersRequest(namespaces=pattern_of(client), status=status or "")
     return (each for page in pages(client, request) for each in page.pollers)
 
 

@@ -68,7 +68,7 @@ def poll(
     """
     first: Any = start
     if start is not None and (not options["order"] or start.startswith(('"', "["))):
-        first = DECODER.decode(json_text.encode(value_of(start)))
+        first = DECODER.decode(value_of(start).text)
     with _Job(fetch, command) as job:
         client.poll(
             name,

@@ -42,7 +42,7 @@ def rewind(
     if [value, by, version].count(None) != 2:
         raise click.UsageError("Give either --to VALUE, --by DISTANCE or --to-version N.")
     if value is not None:
-        request.value_json = json_text.encode(value_of(value))
+        request.value_json = value_of(value).text
     elif by is not None:
         request.by = check_name("--by", by)
     elif version is not None:

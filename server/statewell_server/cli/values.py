@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from statewell import Client, Entry
-from statewell._contract.json_text import Raw, encode
+from statewell._contract.json_text import Raw
 from statewell._operations.values import Order
 from statewell.errors import excerpt, quoted
 from statewell_server.cli.options import TAKES_NEGATIVE_NUMBERS, json_option, with_client
@@ -43,7 +43,7 @@ def get(client: Client, key: str, default: str | None, as_json: bool) -> None:
     entry = client.get(key)
     if not (entry.found or as_json or default is not None):
         raise click.ClickException(f"key {quoted(key)} does not exist in namespace {quoted(client.namespace)}")
-    text = entry.value_json or encode(None if default is None else value_of(default))
+    text = entry.value_json or ("null" if default is None else value_of(default).text)
     _report(as_json, one_line(text), **_fields(entry) | {"value": Raw(text), "found": entry.found})
 
 

@@ -58,7 +58,8 @@ def _compare(path: str, old: Any, new: Any) -> Iterator[Difference]:
     if old == new:
         return
     kinds = {type(each) for each in (old, new) if each is not _ABSENT}
-    if kinds == {dict} and any(members := [{} if each is _ABSENT else each for each in (old, new)]):
+    members: list[Any] = [{} if each is _ABSENT else each for each in (old, new)]
+    if kinds == {dict} and any(members):
         for key in members[0] | members[1]:
             yield from _compare(f"{path}.{key}" if path else key, *(each.get(key, _ABSENT) for each in members))
     elif type(old) is type(new) is list:

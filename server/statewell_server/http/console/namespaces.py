@@ -49,8 +49,8 @@ def break_lease(visit: Visit) -> Change:
     return Change(
         f"Break the lease of poller {quoted(name)}?" if is_pollers else f"Break lease {quoted(name)}?",
         [
-            f"It is held by {quoted(found.lease.holder)}, whose writes under it will fail. Someone else can then take it.",
-            "The holder's process is not stopped.",
+            f"It is held by {quoted(found.lease.holder)}, whose writes under it will fail.",
+            "Someone else can then take it. The holder's process is not stopped.",
         ],
         "Break",
         request,

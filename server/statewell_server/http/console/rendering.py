@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import hashlib
+import itertools
 from datetime import timedelta
 from importlib import resources
 from typing import Any
@@ -103,7 +104,7 @@ def _micros(time: Any) -> int:
 def span(micros: int) -> str:
     """A length of time, in one unit, or in two while the first is a small number."""
     seconds = abs(micros) // 10**6
-    for (unit, size), (smaller, part) in zip(_UNITS, _UNITS[1:], strict=False):
+    for (unit, size), (smaller, part) in itertools.pairwise(_UNITS):
         if whole := seconds // size:
             rest = seconds % size // part
             return f"{whole}{unit} {rest}{smaller}" if rest and whole < 10 and unit != "m" else f"{whole}{unit}"

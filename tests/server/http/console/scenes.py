@@ -1,0 +1,105 @@
+"""Fills a server with pollers and syncs in every status, under plain names or awkward ones."""
+
+import contextlib
+from datetime import timedelta
+
+import statewell
+from statewell.worker import ExtractorEventType, SyncFailed, run_sync
+from statewell_server.http.console.visit import url
+
+MARKUP = '<img src=x onerror="window.injected=1"></textarea><script>window.injected=1</script>'
+AWKWARD = f"../a&b=c#d?%2F {MARKUP} \u202eמשהו 🙂 " + "long" * 60
+
+
+def poll(state, name, times, handle=lambda item: None, **options):
+    """One run over an item for each time. An exception among them is raised by the source."""
+
+    def fetch(since):
+        for each in times:
+            if isinstance(each, BaseException):
+                raise each
+            yield {"id": f"{name[:100]}-{each:%H%M%S}", "at": each.isoformat()}
+
+    with contextlib.suppress(RuntimeError):
+        state.poll(name, fetch, handle, id=lambda item: item["id"], cursor=lambda item: item["at"], **options)
+
+
+def last_minutes(server, count):
+    now = server.clock.now().replace(microsecond=0)
+    return [now - timedelta(minutes=minutes) for minutes in range(count, 0, -1)]
+
+
+def refuse(message):
+    def handle(item):
+        raise RuntimeError(message)
+
+    return handle
+
+
+def sync(state, name, pages, error=None):
+    def copy(adapter):
+        for page in pages:
+            adapter.state["page"] = page
+            adapter.checkpoint()
+        if error:
+            raise RuntimeError(error)
+        adapter.emit(ExtractorEventType.DATA_EXTRACTION_DONE)
+
+    with contextlib.suppress(SyncFailed):
+        run_sync(state, name, data=copy, initial_state={"page": 0}, reset_each_sync=["page"])
+
+
+@contextlib.contextmanager
+def filled(server, odd=""):
+    """Gives the address of every kind of page, by name. `odd` goes into each name, value and error."""
+    namespace = f"acme{odd}"[:100]
+    state = server.client(namespace=namespace)
+    orders, tickets, crm, config, report = (name + odd for name in ("orders", "tickets", "crm", "config", "report"))
+
+    poll(state, "refunds" + odd, last_minutes(server, 2), every="10m")
+    for run in range(20):
+        server.clock.advance("30m")
+        outage = [RuntimeError(f"401 Unauthorized for https://api.example.com/orders{odd}")] * (run > 16)
+        poll(state, orders, outage or last_minutes(server, 8 + run * 7 % 19))
+    for attempts in (1, 5):
+        poll(state, tickets, last_minutes(server, 3), refuse(f"no such customer{odd}"), max_attempts=attempts)
+        server.clock.advance("2m")
+    old = [time - timedelta(days=400) for time in last_minutes(server, 30)]
+    poll(state, "invoices" + odd, [*old, statewell.RetryLater(600)], ascending=True)
+    poll(state, "customers" + odd, last_minutes(server, 5))
+    state.follow("mailbox" + odd, lambda token: [1, statewell.Resume("Zx9" + odd)], lambda item: None)
+    state.diff("products" + odd, lambda: range(40), lambda change: None, id=str)
+    state.pollers.pause("products" + odd)
+    sync(state, crm, [1, 2 if not odd else {odd: [odd, 10**40]}], f"the CRM answered 500{odd}")
+    sync(state, "wiki" + odd, [1])
+
+    for size in (50, 100):
+        version = state.set(config, {"page_size": size, "region": "eu" + odd, "tags": ["a", odd]}, ttl="30d").version
+    state.seen("charges" + odd, "evt_1" + odd)
+    state.once("charges" + odd, "evt_1" + odd, lambda: {"charged": 42, "note": odd})
+
+    def page(path, **query):
+        return url(path, namespace=namespace, **query)
+
+    past = state.syncs.history(crm)[-1].version
+    with state.lease(report, ttl="1h"):
+        yield {
+            "overview": url(),
+            "failing": page("poller", name=orders),
+            "parked": page("poller", name=tickets),
+            "behind": page("poller", name="invoices" + odd),
+            "paused": page("poller", name="products" + odd),
+            "follow": page("poller", name="mailbox" + odd),
+            "rewind": page("poller/rewind", name=orders, target="2h"),
+            "sync": page("sync", name=crm),
+            "restore": page("sync/restore", name=crm, version=past),
+            "namespaces": url("namespaces"),
+            "values": page("values"),
+            "value": page("value", key=config),
+            "save": page("value/save", key=config, version=version, value='{"page_size": 25}'),
+            "leases": page("leases"),
+            "break": page("leases/break", name=report),
+            "ids": page("ids", key="charges" + odd, id="evt_1" + odd),
+            "activity": page("activity"),
+            "missing": page("poller", name="nothing" + odd),
+        }

@@ -1,0 +1,29 @@
+"""Takes a picture of every page, for someone to look at: wide and light, and narrow and dark.
+
+python -m tests.server.http.console.screenshots FOLDER
+"""
+
+import sys
+from pathlib import Path
+
+from statewell_server.testing import serve
+from tests.server.http.console import scenes
+from tests.support.browser import NARROW, WIDE, chromium
+from tests.support.metrics import surveyed
+
+
+def main(folder):
+    with chromium() as browser:
+        for data, odd in {"plain": "", "awkward": scenes.AWKWARD}.items():
+            with serve() as server, scenes.filled(server, odd) as pages:
+                surveyed(server)
+                for width, viewport, scheme in [("wide", WIDE, "light"), ("narrow", NARROW, "dark")]:
+                    page = browser.new_page(viewport=viewport, color_scheme=scheme)
+                    for name, path in pages.items():
+                        page.goto(f"http://{server.http_address}{path}")
+                        page.screenshot(path=folder / f"{data}-{width}-{name}.png", full_page=True)
+                    page.close()
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
