@@ -56,6 +56,15 @@ def encode(value: object, what: str = "value") -> str:
     return text
 
 
+def visible(text: str) -> str:
+    """The same JSON, with an escape for each character in a string that would not show as itself."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() or c in "\t\n\r" else json.dumps(c)[1:-1] for c in text).replace(
+        "\x7f", "\\u007f"
+    )
+
+
 def typed(text: str) -> str:
     """The JSON for what a person has typed: JSON as it is, and anything else as a string."""
     try:

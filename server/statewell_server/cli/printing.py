@@ -23,12 +23,7 @@ def say(line: str, *, err: bool = False) -> None:
 
 def one_line(value_json: str) -> str:
     """JSON text that is still the same JSON, but has nothing that a terminal would act on."""
-    flat = value_json.strip().translate({ord("\n"): " ", ord("\r"): " ", ord("\t"): " "})
-    return (
-        flat
-        if flat.isprintable()
-        else "".join(c if c.isprintable() else json.dumps(c)[1:-1] for c in flat.replace("\x7f", "\\u007f"))
-    )
+    return json_text.visible(value_json.strip().translate({ord("\n"): " ", ord("\r"): " ", ord("\t"): " "}))
 
 
 def print_json(**fields: Any) -> None:

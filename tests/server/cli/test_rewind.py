@@ -88,6 +88,7 @@ def test_a_dry_run_changes_nothing(state, cli):
         (["sinse", "--to", 1], "does not exist"),
         (["since"], "either --to"),
         (["since", "--to", 1, "--to-version", 1], "either --to"),
+        (["since", "--to=-2h"], "--by"),
         (["since", "--to", "null"], "not a cursor"),
         (["since", "--to", "03/04/2025"], "does not sort"),
         (["since", "--to-version", 999], "no value at version 999"),
@@ -100,3 +101,17 @@ def test_a_bad_rewind_names_its_cause(state, cli, arguments, cause):
     assert result.exit_code
     assert cause in result.stderr
     assert [(entry.key, entry.value) for entry in state.list()] == [("since", 5)]
+
+
+def test_by_goes_back_a_distance_and_says_what_is_not_handled_again(state, cli):
+    state.advance("since", "2025-03-01T10:00:00Z")
+    assert "will not be handled again; for that, use --forget" in cli("rewind", "since", "--by", "2h", "--yes").stdout
+    assert state.get("since").value == "2025-03-01T08:00:00Z"
+    assert "not be handled again" not in cli("rewind", "since", "--by", "1m", "--forget", "--yes").stdout
+
+
+@pytest.mark.parametrize("value", ["-2h", "now-1d", "2 hours ago", "2h", "yesterday"])
+def test_a_distance_is_never_stored_as_a_pollers_cursor(state, cli, value):
+    poll(state, [5])
+    result = cli("rewind", "orders", f"--to={value}", "--yes")
+    assert (result.exit_code, "--by" in result.stderr, state.get("orders").value) == (1, True, 5)

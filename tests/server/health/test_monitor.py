@@ -1,4 +1,4 @@
-import time
+import contextlib
 
 import grpc
 import psycopg
@@ -9,34 +9,23 @@ from statewell.v1 import adapter_state_pb2 as pb
 from statewell.v1.adapter_state_pb2_grpc import AdapterStateServiceStub
 from statewell_server.testing import serve
 from tests.support import stores
-from tests.support.metrics import families, metric
+from tests.support.commands import poll
+from tests.support.metrics import families, metric, surveyed
 from tests.support.processes import ServerProcess, free_port, http_get, together, wait_until
 
 KEYS, SYNCS = "statewell_key_idle_seconds", "statewell_sync_since_success_seconds"
-
-
-def fresh_scrape(server):
-    """The samples of a reading that began after this call. On a busy machine, a scrape may not wait for one."""
-
-    def attempt():
-        began = time.monotonic()
-        samples = {family.name: family.samples for family in families(server)}
-        return samples["statewell_monitor_age_seconds"][0].value < time.monotonic() - began and samples
-
-    wait_until(attempt)
-    return wait_until(attempt)
 
 
 def hours(server, name):
     """By label values, in the order of the labels' names."""
     return {
         tuple(value for _, value in sorted(sample.labels.items())): round(sample.value / 3600)
-        for sample in fresh_scrape(server)[name]
+        for sample in surveyed(server)[name]
     }
 
 
 def truncated(server):
-    return {sample.labels["kind"] for sample in fresh_scrape(server)["statewell_monitor_truncated"] if sample.value}
+    return {sample.labels["kind"] for sample in surveyed(server)["statewell_monitor_truncated"] if sample.value}
 
 
 @pytest.mark.parametrize("kind", stores.KINDS)
@@ -87,9 +76,8 @@ def test_the_limit_keeps_the_stalest_and_says_that_it_cut():
         assert {unit for *_, unit in hours(server, SYNCS)} == {"b", "c"}
 
 
-@pytest.mark.parametrize(("limit", "found"), [(1, False), (100, True)])
-def test_a_search_through_many_keys_stops_at_its_budget_and_says_so(limit, found):
-    with serve(monitor_keys=["default/*.cursor"], monitor_limit=limit) as server:
+def test_a_search_through_many_keys_reaches_the_last():
+    with serve(monitor_keys=["default/*.cursor"], monitor_limit=1) as server:
         state = server.client()
         for half in "ab":
             batch = state.batch()
@@ -97,8 +85,47 @@ def test_a_search_through_many_keys_stops_at_its_budget_and_says_so(limit, found
                 batch.set(f"{half}{number}", 1)
             batch.commit()
         state.set("z.cursor", 1)
-        assert bool(hours(server, KEYS)) == found
-        assert truncated(server) == (set() if found else {"keys"})
+        assert hours(server, KEYS) == {("z.cursor", "default"): 0}
+
+
+def refuse(item):
+    raise RuntimeError("no")
+
+
+@pytest.mark.parametrize("kind", stores.KINDS)
+def test_pollers_are_counted_with_no_set_up_and_a_failing_one_is_named(new_store, kind):
+    with serve(new_store(kind)) as server:
+        state = server.client(namespace="a")
+        poll(state, [1, 2])
+        poll(state, [1, 2, 3], refuse, max_attempts=1)
+        with contextlib.suppress(RuntimeError):
+            poll(server.client(namespace="b"), [1], refuse)
+        server.clock.advance("2h")
+        assert hours(server, "statewell_poller_failing_seconds") == {("b", "orders"): 2}
+        assert [metric(server, "statewell_pollers", status=each) for each in ("failing", "parked", "ok")] == [1, 1, 0]
+        assert metric(server, "statewell_parked_items") == 1
+        runs = [metric(server, "statewell_poller_runs_total", outcome=each) for each in ("done", "failed", "died")]
+        items = [metric(server, "statewell_poller_items_total", outcome=each) for each in ("handled", "failed")]
+        assert (runs, items) == ([2, 1, 0], [2, 1])
+        state.pollers.delete("orders")
+        surveyed(server)
+        assert metric(server, "statewell_pollers") == 1
+
+
+def test_a_failing_poller_is_found_behind_thousands_of_namespaces():
+    with serve(monitor_limit=1) as server:
+        state = server.client()
+        together(20, lambda thread: [state.set("k", 1, namespace=f"tenant-{thread}-{n}") for n in range(105)])
+        with contextlib.suppress(RuntimeError):
+            poll(server.client(namespace="zzz"), [1], refuse)
+        assert hours(server, "statewell_poller_failing_seconds") == {("zzz", "orders"): 0}
+
+
+def test_scrapes_do_not_read_the_store(statewell_server):
+    statewell_server.client().set("k", 1)
+    surveyed(statewell_server)
+    reads = [metric(statewell_server, "statewell_operations_total", kind="Monitor") for _ in range(30)]
+    assert len(set(reads)) < 15
 
 
 def test_syncs_are_found_in_every_namespace(statewell_server):
@@ -131,13 +158,13 @@ def test_scrapes_go_on_from_the_last_reading_while_the_store_hangs(new_store):
     with serve(url, monitor_keys=["default/cursor"]) as server:
         server.client().advance("cursor", 1)
         server.clock.advance("2h")
-        fresh_scrape(server)
+        surveyed(server)
         with psycopg.connect(url) as blocker:
             blocker.execute("LOCK statewell.rows, statewell.namespaces")
             assert together(4, lambda _: round(metric(server, KEYS) / 3600)) == [2] * 4
             wait_until(lambda: metric(server, "statewell_monitor_age_seconds") > 1)
         server.client().advance("cursor", 2)
-        # After a slow reading the monitor rests, so the next scrape may still show that one.
+        # After a slow pass the monitor rests.
         wait_until(lambda: hours(server, KEYS) == {("cursor", "default"): 0}, 90)
 
 

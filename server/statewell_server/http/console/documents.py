@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from statewell._contract import json_text
 from statewell.errors import excerpt
 
 MOST_DIFFERENCES = 100
@@ -34,7 +35,7 @@ _decode = json.JSONDecoder(parse_int=_Number, parse_float=_Number).decode
 
 
 def laid_out(text: str) -> str:
-    return _formatted(text, 2) if len(text) <= _LARGEST_LAID_OUT else text
+    return json_text.visible(_formatted(text, 2) if len(text) <= _LARGEST_LAID_OUT else text)
 
 
 def compact(text: str) -> str:

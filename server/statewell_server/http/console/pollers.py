@@ -31,6 +31,7 @@ def show(visit: Visit) -> Page:
         **found._asdict(),
         "namespace": visit.namespace,
         "name": name,
+        "most": max((run.counts.handled + run.counts.failed for run in found.status.runs), default=0),
         "changes": [] if found.poller.call == "diff" else visit.call(state_pb2.StateHistory(key=name)).changes,
         "deeds": visit.deeds(name, ("poller", "cursor")),
         **_failed(visit, found.poller.failed),
@@ -101,7 +102,8 @@ def rewind(visit: Visit) -> Change:
     else:
         request.by = target
     foreseen = visit.call(request)
-    change = _change(visit, "Rewind", request, "rewound", *effects(request, foreseen, "Forget"), is_grave=True)
+    sentences = effects(request, foreseen, 'the box "Forget what was handled"')
+    change = _change(visit, "Rewind", request, "rewound", *sentences, is_grave=True)
     request.dry_run = False
     if request.by:  # The cursor may move on while the question is being read.
         change.pinned = {"how": "to", "target": foreseen.value_json}
