@@ -18,7 +18,7 @@ test: .venv/.dev  ## Run the tests, against throwaway servers on loopback
 	$(PYTEST) -m 'not extra' $(ARGS)
 
 test-all: test  ## Also those that need other programs, or fetch packages
-	$(BIN)/python -m tests.support.programs pgbouncer promtool node
+	$(BIN)/python -m tests.support.programs pgbouncer promtool node go gcc curl
 	$(PYTEST) -m extra $(ARGS)
 
 lint: .venv/.dev  ## Check style, types, layers and protos
@@ -28,7 +28,7 @@ lint: .venv/.dev  ## Check style, types, layers and protos
 	$(BIN)/lint-imports
 	PATH="$(CURDIR)/$(BIN):$$PATH" scripts/check-protos
 
-generate:  ## Regenerate client/statewell/v1 from protos/
+generate: .venv/.dev  ## Regenerate the clients' stubs and wire types from protos/
 	scripts/generate
 
 bench: .venv/.bench  ## Measure Statewell beside etcd, Redis and psycopg

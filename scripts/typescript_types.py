@@ -5,16 +5,19 @@ The generators on npm would make Node a need of everyone who changes a proto.
 
 import json
 import sys
+from typing import Any
+
+Schema = dict[str, Any]
 
 SERVICES = ("state", "pollers")
 SCALARS = {"string": "string", "boolean": "boolean", "number": "number", "integer": "number"}
 
 
-def main():
+def main() -> None:
     document = json.load(sys.stdin)
     used = ["Problem"]
 
-    def type_of(schema, indent=""):
+    def type_of(schema: Schema, indent: str = "") -> str:
         if "$ref" in schema:
             name = schema["$ref"].rpartition("/")[2]
             if name not in used:
@@ -32,7 +35,7 @@ def main():
             case scalar:
                 return SCALARS[scalar]
 
-    def object_of(schema, indent):
+    def object_of(schema: Schema, indent: str) -> str:
         required, inner = schema.get("required", ()), indent + "  "
         fields = "".join(
             f"{inner}{name}{'' if name in required else '?'}: {type_of(field, inner)};\n"
@@ -40,7 +43,7 @@ def main():
         )
         return f"{{\n{fields}{indent}}}" if fields else "Record<string, never>"
 
-    def body_of(part):
+    def body_of(part: Schema) -> str:
         return type_of(part["content"]["application/json"]["schema"])
 
     print("// Generated from protos/ by `make generate`. Do not edit.\n\nexport interface Routes {")

@@ -1,5 +1,6 @@
 import contextlib
 import functools
+import os
 import sys
 from pathlib import Path
 
@@ -18,7 +19,9 @@ def server(shared_server):
 def project(tmp_path_factory):
     """`project(language)` has that language's client installed."""
     kinds = {"go": projects.GoProject, "typescript": projects.TypeScriptProject}
-    return functools.cache(lambda language: kinds[language](tmp_path_factory.mktemp(language)))
+    base = tmp_path_factory.getbasetemp()
+    shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+    return functools.cache(lambda language: kinds[language](shared / language))
 
 
 @pytest.fixture(scope="session")

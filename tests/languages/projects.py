@@ -1,8 +1,12 @@
-"""Users' projects outside the clone, which install the clients as the manual says."""
+"""Users' projects outside the clone, which install the clients as the manual says.
 
+All of pytest's processes share one project for each language, so that nothing is fetched or compiled twice.
+"""
+
+import fcntl
 import json
-import os
 import shutil
+from pathlib import Path
 
 from tests.support import programs
 from tests.support.installs import run
@@ -12,50 +16,79 @@ GO, TYPESCRIPT = ROOT / "client/go", ROOT / "client/typescript"
 
 
 def variables(**more):
-    return environment(PATH=programs.path_with("node", "go"), **more)
+    # All Go is built with the race detector: it then watches every scenario, and gRPC is compiled only once.
+    race = {"GOFLAGS": "-race", "GORACE": "halt_on_error=1 atexit_sleep_ms=0", "CGO_ENABLED": "1", "CC": "gcc"}
+    return environment(PATH=programs.path_with("node", "go", "gcc", "curl"), **race, **more)
 
 
-class GoProject:
+def call(*command, cwd, **more):
+    """What it prints is left for pytest to show."""
+    run(*command, cwd=cwd, env=variables(**more), stdout=None)
+
+
+def _make_once(folder, make):
+    """Has `make` fill the folder, unless some process has done so."""
+    with Path(f"{folder}.lock").open("a+") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not lock.seek(0, 2):
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir()
+            make()
+            lock.write("done")
+
+
+class _Project:
     def __init__(self, folder):
         self.folder = folder
-        self._go("mod", "init", "example.com/job")
-        self._go("mod", "edit", "-replace", f"statewell={GO}")
+        _make_once(folder, self._install)
 
     def build(self, name, files):
-        """The command that runs a program, from the texts of its files by their names."""
-        (self.folder / name).mkdir()
-        for file, text in files.items():
-            (self.folder / name / file).write_text(text)
-        self._go("mod", "tidy")
-        self._go("build", "-o", f"{name}/program", f"./{name}")
-        return [self.folder / name / "program"]
+        """The command that runs a program, from the texts of its files by their names. The first is the main one."""
+        folder = self.folder / name
 
-    def _go(self, *arguments):
-        run("go", *arguments, cwd=self.folder, env=variables())
+        def make():
+            for file, text in files.items():
+                (folder / file).write_text(text)
+            self._compile(folder, list(files))
+
+        _make_once(folder, make)
+        return self._command(folder / next(iter(files)))
 
 
-class TypeScriptProject:
-    def __init__(self, folder):
-        # Packing builds, so it is done in a copy, which tests in other processes do not share.
-        self.folder, source = folder / "job", folder / "client"
-        shutil.copytree(TYPESCRIPT, source, ignore=shutil.ignore_patterns("node_modules", "dist"))
-        self._npm(source, "ci", "--ignore-scripts", "--prefer-offline")
-        self._npm(source, "pack")
-        self.folder.mkdir()
+class GoProject(_Project):
+    def _install(self):
+        call("go", "mod", "init", "example.com/job", cwd=self.folder)
+        call("go", "mod", "edit", f"-replace=statewell={GO}", cwd=self.folder)
+        call("go", "get", "statewell", cwd=self.folder)
+        call("go", "build", "statewell", cwd=self.folder)
+
+    def _compile(self, folder, _):
+        call("go", "build", "-o", "program", cwd=folder)
+
+    def _command(self, main):
+        return [main.with_name("program")]
+
+
+class TypeScriptProject(_Project):
+    @property
+    def source(self):
+        """A copy of client/typescript with its tools installed, since packing writes beside the source."""
+        return self.folder.with_name("typescript-source")
+
+    def _install(self):
+        shutil.rmtree(self.source, ignore_errors=True)
+        shutil.copytree(TYPESCRIPT, self.source, ignore=shutil.ignore_patterns("node_modules", "dist", "*.tgz"))
+        npm = ["npm", "--no-audit", "--no-fund", "--loglevel=error"]
+        call(*npm, "ci", "--prefer-offline", cwd=self.source)
+        call(*npm, "pack", cwd=self.source)
         (self.folder / "package.json").write_text(json.dumps({"type": "module"}))
-        self._npm(self.folder, "install", *source.glob("*.tgz"))
-        self._tools = source / "node_modules"
+        call(*npm, "install", *self.source.glob("*.tgz"), cwd=self.folder)
 
-    def build(self, name, files):
-        """Likewise. The first file is the program, and all are checked against the tarball's types."""
-        (self.folder / name).mkdir()
-        for file, text in files.items():
-            (self.folder / name / file).write_text(text)
-        flags = ["--strict", "--module", "nodenext", "--target", "es2022", "--types", "node", "--typeRoots"]
-        compiler = [self._tools / ".bin/tsc", *flags, self._tools / "@types"]
-        run(*compiler, *files, cwd=self.folder / name, env=variables(), stdout=None)
-        return [programs.find("node"), self.folder / name / f"{os.path.splitext(next(iter(files)))[0]}.js"]
+    def _compile(self, folder, files):
+        """The program is checked against the tarball's types."""
+        tools = self.source / "node_modules"
+        flags = ["--strict", "--module", "nodenext", "--target", "es2022", "--types", "node"]
+        call(tools / ".bin/tsc", *flags, "--typeRoots", tools / "@types", *files, cwd=folder)
 
-    @staticmethod
-    def _npm(folder, *arguments):
-        run("npm", *arguments, "--no-audit", "--no-fund", "--loglevel=error", cwd=folder, env=variables())
+    def _command(self, main):
+        return [programs.find("node"), main.with_suffix(".js")]

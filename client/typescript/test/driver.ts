@@ -88,7 +88,7 @@ function pollerOptions({ functions = [], options = {} }: Command) {
 
 async function run(command: Command): Promise<unknown> {
   const { key, id, ids, value } = command;
-  const options = { ...renamed(command.options ?? {}, camel), ...(command.fenced && { fence }) };
+  const options: object = { ...renamed(command.options ?? {}, camel), ...(command.fenced && { fence }) };
   switch (command.op) {
     case "get": {
       const entry = await state.get(key, options);
