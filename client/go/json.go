@@ -1,8 +1,6 @@
 package statewell
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"math"
 	"reflect"
@@ -67,21 +65,6 @@ func encodeCursor(cursor any, what string) (string, error) {
 		}
 	}
 	return encode(cursor, what)
-}
-
-// digest does not depend on the order of keys or fields. Digests are stored, so it must never change.
-func digest(value any) (string, error) {
-	text, err := json.Marshal(value)
-	if err != nil {
-		return "", invalid("the fingerprint cannot be written as JSON: %v", err)
-	}
-	plain, err := decode[any](string(text), "the fingerprint")
-	if err != nil {
-		return "", err
-	}
-	text, err = json.Marshal(plain)
-	sum := sha256.Sum256(text)
-	return hex.EncodeToString(sum[:16]), err
 }
 
 // survives tells whether a value is the same after a trip through JSON. A type that writes its own is trusted.

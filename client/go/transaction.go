@@ -17,10 +17,16 @@ type Tx struct {
 	actions []*pb.StateAction
 	readers []func(*pb.StateResult) error
 	err     error
+	spent   bool
 }
 
 // Commit runs the actions in order, all or nothing, and fails with the error of the first that does. It takes [Fence].
+// A Tx can be given to it only once.
 func (c *Client) Commit(ctx context.Context, tx *Tx, options ...Option) error {
+	if tx.spent {
+		return invalid("this Tx has been given to Commit before, and its actions would run again; make a new one")
+	}
+	tx.spent = true
 	s, err := gather("Commit", options, "Fence")
 	request, response := &pb.TransactRequest{Actions: tx.actions, Fence: s.fence()}, &pb.TransactResponse{}
 	read := func() (none struct{}, err error) {

@@ -1,6 +1,5 @@
 """The Python driver. drivers.py describes the protocol."""
 
-import dataclasses
 import json
 import os
 import sys
@@ -37,7 +36,7 @@ def serve():
 
 
 def call_back(name, given):
-    say(callback=name, given=json.loads(json.dumps(given, default=dataclasses.asdict)))
+    say(callback=name, given=given._asdict() if isinstance(given, statewell.Difference) else given)
     return serve()
 
 

@@ -36,7 +36,7 @@ def test_a_lease_excludes_others_and_is_given_back(client, state):
 def test_a_fence_stops_a_holder_that_has_lost_its_lease(client, state, clock):
     def work(_):
         clock.advance("2h")
-        for op, fields in (("set", {}), ("sell", {"id": 1}), ("increment", {})):
+        for op, fields in (("set", {}), ("sell", {"id": 1, "version": 0}), ("increment", {})):
             with pytest.raises(Failed, match=r"^LeaseLost"):
                 client(op, "k", value=1, fenced=True, **fields)
         with pytest.raises(Failed, match=r"^LeaseLost"):

@@ -79,6 +79,23 @@ def test_a_fingerprint_shows_a_change_under_one_cursor(client):
     assert [item["content"] for item in handled] == [3, 8, 3]
 
 
+def test_a_fingerprint_is_the_same_in_every_language(start):
+    contents = [
+        *[None, True, False, 0, -7, 2**70, -(2**63), [], {}, [[1, {"a": []}], "2"]],
+        *[0.1, -1.5, 1e-4, 9.9e-5, -1e-7, 5e-324, 123456.789, 9.5e15, 1e16, 1.5e22, 1.7976931348623157e308],
+        '"\\/\b\f\n\r\t\x00\x1f\x7f<&> é\u2028\U0001f600',
+        dict.fromkeys(["b", "", "10", "9", "B", "ab", "a", "é", "\U0001f601", "\U0001f600", "\ufffd", "__proto__"], 1),
+        *["x" * length for length in (0, 125, 126, 127, 254, 255, 70_000)],  # The hash takes blocks of 128 bytes.
+    ]
+    records = [{**ORDERS[0], "id": number, "content": content} for number, content in enumerate(contents)]
+    for language, expected in (("python", len(records)), ("go", 0), ("typescript", 0)):
+        client, handled = start(language), []
+        job = {"fetch": listing(*records), "handle_batch": handled.extend}
+        client("diff", "products", **job)
+        client("poll", "report", fingerprint=lambda: None, **job)
+        assert len(handled) == 2 * expected, (language, handled)
+
+
 def test_a_killed_run_repeats_at_most_one_group(client, start, language, clock):
     handled = []
     job = {"fetch": listing(*ORDERS), "flush_every": 5}

@@ -190,8 +190,7 @@ export class Client {
   }
 
   async #run<Result>({ name, request, read }: values.Operation<Result>, options: WriteOptions): Promise<Result> {
-    const { fence, namespace, signal } = options;
-    const sending = { fence, namespace, signal, reads: name === "get" };
+    const sending = { ...options, reads: name === "get" };
     return read((await Lease.send(this.#transport, `state/${name}`, request, sending)) as never);
   }
 }

@@ -35,7 +35,7 @@ export function decode(text: string): unknown {
 }
 
 /** Throws, with the path, for whatever JSON cannot hold. A property that is undefined is left out. */
-export function encode(value: unknown, what: string, sorted = false): Encoded {
+export function encode(value: unknown, what: string): Encoded {
   const path: (string | number)[] = [];
 
   function refuse(problem: string): never {
@@ -64,7 +64,6 @@ export function encode(value: unknown, what: string, sorted = false): Encoded {
     if (Array.isArray(value)) return `[${Array.from(value, (each, index) => member(index, each)).join(",")}]`;
     if (kindOf(value) !== "Object") refuse(`is of type ${kindOf(value)}, which JSON cannot hold; convert it`);
     const entries = Object.entries(value as object).filter(([, each]) => each !== undefined);
-    if (sorted) entries.sort(([one], [other]) => (one < other ? -1 : 1));
     return `{${entries.map(([key, each]) => `${JSON.stringify(key)}:${member(key, each)}`).join(",")}}`;
   }
 
@@ -106,13 +105,6 @@ export function idText(id: Id): string {
 export function idOf(wire: unknown): Id {
   if (Array.isArray(wire)) return wire.map(idOf) as Id;
   return kindOf(wire) === "Object" ? (wire as { uuid: string }).uuid : (wire as Id);
-}
-
-/** It does not depend on the order of keys. Digests are stored, so it must never change. */
-export async function digest(value: unknown): Promise<string> {
-  const bytes = new TextEncoder().encode(encode(value, "the fingerprint", true).text);
-  const sum = new Uint8Array(await crypto.subtle.digest("SHA-256", bytes), 0, 16);
-  return Array.from(sum, (byte) => byte.toString(16).padStart(2, "0")).join("");
 }
 
 export function requireExact(value: unknown, what: string): void {

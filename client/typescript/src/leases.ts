@@ -15,7 +15,7 @@ export interface CallOptions {
 
 export interface WriteOptions extends CallOptions {
   /** The write throws a `LeaseLostError` unless this lease is still held. */
-  fence?: Lease | undefined;
+  fence?: Lease;
 }
 
 export interface LeaseOptions extends CallOptions {
@@ -53,8 +53,9 @@ export class Lease {
     request: Request<R>,
     options: WriteOptions & Sending,
   ): Promise<Reply<R>> {
+    // Even undefined is refused, since it is what a misspelt `job.lease` gives.
+    if (!("fence" in options)) return transport.send(route, request, options);
     const lease: unknown = options.fence;
-    if (lease === undefined) return transport.send(route, request, options);
     if (!(lease instanceof Lease)) {
       throw new InvalidArgumentError(`fence must be what lease() gives to its function, not ${kindOf(lease)}`);
     }

@@ -1,3 +1,4 @@
+import { InvalidArgumentError } from "./errors.js";
 import type { Cursor, Id, Json } from "./json.js";
 import { Lease, type WriteOptions } from "./leases.js";
 import { checkOptions } from "./options.js";
@@ -64,10 +65,12 @@ export class Transaction<Results extends unknown[] = []> {
     return this.#add(() => values.forget(key, ids));
   }
 
-  /** Gives the actions' results in order, or throws the first one's error. */
+  /** Gives the actions' results in order, or throws the first one's error. It can be called only once. */
   async commit(options: WriteOptions = {}): Promise<Results> {
     checkOptions("commit", options, ["fence", "namespace", "signal"]);
     if (this.#refusal) throw this.#refusal.error;
+    const spent = "this transaction has been sent before, and its actions would run again; begin a new one";
+    this.#refusal = { error: new InvalidArgumentError(spent) };
     const operations = [...this.#operations];
     const actions = operations.map(({ name, request }) => ({ [name]: request }));
     const { results } = await Lease.send(this.#transport, "state/transact", { actions }, options);

@@ -1,8 +1,9 @@
 // Reading what `fetch` gives, a group at a time.
 
+import { digest } from "../digest.js";
 import type { Duration } from "../durations.js";
 import { InvalidArgumentError, kindOf } from "../errors.js";
-import { decode, digest, Encoded, encodeCursor, encodeId, encodeValue, type Json } from "../json.js";
+import { decode, Encoded, encodeCursor, encodeId, encodeValue, type Json } from "../json.js";
 import type { Group, Place } from "../wire.js";
 import type { Fetched, RunOptions } from "./options.js";
 import { Resume, RetryLater } from "./signals.js";
@@ -82,9 +83,9 @@ export class Source<Item, Given> {
   async #add(held: Held<Item>, item: Item): Promise<void> {
     const job = this.#job;
     const index = held.items.length;
-    const column = async <T>(of: ((item: Item) => unknown) | undefined, write: (value: unknown) => T | Promise<T>) => {
+    const column = async <T>(of: ((item: Item) => unknown) | undefined, write: (value: unknown) => T) => {
       try {
-        return of && (await write(await of(item)));
+        return of && write(await of(item));
       } catch (error) {
         if (error instanceof RetryLater) throw error;
         if (!held.problems.has(index)) held.problems.set(index, { error });

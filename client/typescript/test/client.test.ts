@@ -1,0 +1,111 @@
+// These tests need a server at STATEWELL_URL, and tests/languages starts one for them. What all clients have in
+// common is tested there; here is what only TypeScript has.
+
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { Client, ConflictError, InvalidArgumentError, RetryLater } from "statewell";
+
+assert.ok(process.env.STATEWELL_URL, "these tests need a server; run them with `make test-all`");
+
+const connect = () => new Client({ namespace: `typescript-${crypto.randomUUID()}` });
+const NOON = new Date("2025-03-01T12:00:00.123Z");
+
+test("no slip in the options makes a blind write", async () => {
+  const state = connect();
+  await state.set("k", "first");
+  const slips = [
+    ...[{ expected_version: 0 }, { expectedVerison: 0 }, { version: 0 }, { fense: {} }, 0, null, [0]],
+    ...[{ expectedVersion: undefined }, { expectedVersion: null }, { expectedVersion: NaN }, { expectedVersion: "0" }],
+    ...[{ fence: undefined }, { fence: { token: 1 } }, new Map([["expectedVersion", 0]])],
+  ] as never[];
+  for (const slip of slips) {
+    await assert.rejects(state.set("k", "second", slip), InvalidArgumentError);
+    await assert.rejects(state.delete("k", slip), InvalidArgumentError);
+    await assert.rejects(state.transaction().set("k", "second").set("other", 1, slip).commit(), InvalidArgumentError);
+    await assert.rejects(state.transaction().set("k", "second").commit(slip), InvalidArgumentError);
+  }
+  const unchecked = state.transaction().check("k", undefined as never);
+  await assert.rejects(unchecked.set("k", "second").commit(), InvalidArgumentError);
+  // @ts-expect-error The compiler refuses it too.
+  await assert.rejects(state.set("k", "second", { expected_version: 0 }), /did you mean "expectedVersion"/);
+  await assert.rejects(state.set("k", "second", { expectedVersion: 0 }), ConflictError);
+  assert.equal((await state.get("k")).value, "first");
+});
+
+test("what JSON would lose is refused", async () => {
+  const state = connect();
+  for (const value of [undefined, NaN, [undefined], { ids: new Set([1]) }, new Date(NaN), Promise.resolve(1)]) {
+    await assert.rejects(state.set("k", value), InvalidArgumentError);
+  }
+  for (const id of [undefined, 2 ** 60, 1.5, {}] as never[]) await assert.rejects(state.seen("s", id), InvalidArgumentError);
+  await assert.rejects(state.set("k", 1, { ttl: 60 as never }), /with a unit/);
+});
+
+test("a large value with a large integer comes back whole", async () => {
+  const state = connect();
+  const value = { id: 2n ** 62n, text: '"\n'.repeat(500_000) };
+  await state.set("k", value);
+  assert.deepEqual((await state.get("k")).value, value);
+});
+
+test("a transaction is committed once", async () => {
+  const state = connect();
+  const transaction = state.transaction().increment("n");
+  await transaction.commit();
+  await assert.rejects(transaction.commit(), InvalidArgumentError);
+  assert.equal((await state.get("n")).value, 1);
+});
+
+test("concurrent callers of once charge once", async () => {
+  const state = connect();
+  let charges = 0;
+  const call = () => state.once("pay", 1, () => ({ charge: ++charges, at: NOON }), { wait: "30s" });
+  const outcomes = await Promise.all(Array.from({ length: 8 }, call));
+  assert.equal(outcomes.filter(({ ran }) => ran).length, 1);
+  for (const { result } of outcomes) assert.deepEqual(result, { charge: 1, at: NOON.toISOString() });
+});
+
+test("since is a Date if start is, and revive brings a failed item back", async () => {
+  const state = connect();
+  const [start, item] = [new Date("2025-01-01"), { id: 1, at: NOON }];
+  const [asked, given]: [Date[], unknown[]] = [[], []];
+  const run = (revive?: (stored: unknown) => typeof item) =>
+    state.poll("orders", {
+      start,
+      fetch: (since) => (asked.push(since), [item]),
+      id: (order) => order.id,
+      cursor: (order) => order.at,
+      handle: (order) => assert.ok(given.push(order) > 1),
+      maxAttempts: 2,
+      revive,
+    });
+  const revive = (stored: unknown) => ({ ...(stored as typeof item), at: new Date((stored as { at: string }).at) });
+  await assert.rejects(run(), /give revive/);
+  assert.deepEqual([(await run(revive)).failed, (await run(revive)).handled], [1, 1]);
+  assert.deepEqual(given, [item, item]);
+  assert.deepEqual(asked, [start, start, new Date(NOON.getTime() - 300_000)]);
+});
+
+test("an aborted run closes its source, leaves the cursor and frees the lease", async () => {
+  const state = connect();
+  const controller = new AbortController();
+  const events: unknown[] = [];
+  function* fetch() {
+    try {
+      yield* [1, 2, 3];
+    } finally {
+      events.push("closed");
+    }
+  }
+  const job = { fetch, id: Number, cursor: Number, flushEvery: 1 };
+  const handle = (item: number) => (events.push(item), controller.abort());
+  await assert.rejects(state.poll("events", { ...job, handle, signal: controller.signal }), { name: "AbortError" });
+  assert.equal((await state.get("events")).found, false);
+  await state.poll("events", { ...job, handle });
+  assert.deepEqual(events, [1, "closed", 2, 3, "closed"]);
+});
+
+test("RetryLater reads a Retry-After header", () => {
+  assert.deepEqual([120, "120", "2m"].map((after) => new RetryLater(after).seconds), [120, 120, 120]);
+  assert.ok(Math.abs(new RetryLater(new Date(Date.now() + 120_000).toUTCString()).seconds - 120) < 30);
+});
