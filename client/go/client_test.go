@@ -102,6 +102,6 @@ func TestAFetchThatDropsAnErrorOrACancellationDoesNotEndTheScan(t *testing.T) {
 		poller.FlushEvery = 1
 		_, err := statewell.Poll(ctx, client, "orders", poller)
 		is(t, err, want)
-		equal(t, must(statewell.Get[any](t.Context(), client, "orders")).Found, false)
+		equal(t, must(statewell.Get[time.Time](t.Context(), client, "orders")).Value, poller.Start)
 	}
 }

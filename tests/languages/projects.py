@@ -18,7 +18,7 @@ GO, TYPESCRIPT = ROOT / "client/go", ROOT / "client/typescript"
 def variables(**more):
     # All Go is built with the race detector: it then watches every scenario, and gRPC is compiled only once.
     race = {"GOFLAGS": "-race", "GORACE": "halt_on_error=1 atexit_sleep_ms=0", "CGO_ENABLED": "1", "CC": "gcc"}
-    return environment(PATH=programs.path_with("node", "go", "gcc", "curl"), **race, **more)
+    return environment(PATH=programs.path_with("node", "go", "gcc", "curl", "jq"), **race, **more)
 
 
 def call(*command, cwd, **more):

@@ -48,6 +48,7 @@ _PACKAGES = [
     Package("gcc", "gcc", "gcc libc6-dev", "gcc", server=False),
     Package("chromium", "chromium", "chromium fonts-dejavu-core", "", server=False),
     Package("curl", "curl", "curl", "curl", server=False),
+    Package("jq", "jq", "jq", "jq", server=False),
 ]
 
 

@@ -98,7 +98,10 @@ test("an aborted run closes its source, leaves the cursor and frees the lease", 
     }
   }
   const job = { fetch, id: Number, cursor: Number, flushEvery: 1 };
-  const handle = (item: number) => (events.push(item), controller.abort());
+  const handle = (item: number) => {
+    events.push(item);
+    controller.abort();
+  };
   await assert.rejects(state.poll("events", { ...job, handle, signal: controller.signal }), { name: "AbortError" });
   assert.equal((await state.get("events")).found, false);
   await state.poll("events", { ...job, handle });

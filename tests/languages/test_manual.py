@@ -1,0 +1,130 @@
+"""The manual's programs run outside the clone, with the clients installed as it says."""
+
+import hashlib
+import json
+import os
+import re
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from urllib.parse import parse_qs, urlsplit
+
+import pytest
+
+from statewell._operations import typed
+from tests.languages.projects import variables
+from tests.support.installs import run
+from tests.support.processes import ROOT
+
+pytestmark = [pytest.mark.extra, pytest.mark.timeout(600)]
+
+TYPESCRIPT_STAND_INS = """
+const ORDER = { id: 1, updated_at: "2025-03-01T10:00:00Z" };
+const charge = async (cents: number) => ({ receipt: `paid ${cents}` });
+const buildReport = async (_: { signal: AbortSignal }) => "done";
+const warehouse = { upsert: async (orders: (typeof ORDER)[]) => console.log("upserted", orders.length) };
+const mailbox = { changes: async (_: string | undefined) => ({ messages: ["hello"], deltaLink: "Zx9" }) };
+const shop = {
+  products: async () => [{ sku: "A-1" }],
+  async *pages(_: Date, _token: unknown, _signal: AbortSignal) {
+    yield { status: 200, retryAfter: "1", orders: [ORDER], nextToken: null };
+  },
+};
+"""
+
+GO_STAND_INS = """package main
+
+import ("context"; "errors"; "fmt"; "log"; "time"; "statewell")
+
+type Receipt struct{ Cents int }
+type Order struct{ ID string; UpdatedAt time.Time }
+type Page struct{ Orders []Order; NextToken string }
+type standIn struct{}
+
+var shop, warehouse standIn
+
+func charge(_ context.Context, cents int) (Receipt, error) { return Receipt{cents}, nil }
+func (standIn) Upsert(_ context.Context, orders []Order) error { fmt.Println("upserted", len(orders)); return nil }
+func (standIn) Page(_ context.Context, since time.Time, token string) (Page, error) {
+    return Page{[]Order{{"order" + token, since}}, map[string]string{"": "2"}[token]}, nil
+}
+
+func main() {
+    ctx := context.Background()
+    state, err := statewell.New(statewell.Config{})
+    for _, example := range []func() error{func() error { return err }, EXAMPLES} {
+        if err := example(); err != nil { log.Fatal(err) }
+    }
+}
+"""
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+
+
+@pytest.fixture
+def output_of(statewell_server, tmp_path):
+    settings = variables(
+        STATEWELL_ADDRESS=statewell_server.address,
+        STATEWELL_URL=f"http://{statewell_server.http_address}",
+        no_proxy="127.0.0.1",
+    )
+    settings["PATH"] = os.pathsep.join([os.path.dirname(sys.executable), settings["PATH"]])
+    return lambda command, **more: run(*command, cwd=tmp_path, env=settings | more)
+
+
+class Shop(BaseHTTPRequestHandler):
+    def do_GET(self):
+        [since] = parse_qs(urlsplit(self.path).query)["since"]
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(json.dumps([order for order in self.server.orders if order["updated_at"] >= since]).encode())
+
+
+@pytest.fixture
+def shop():
+    with HTTPServer(("127.0.0.1", 0), Shop) as server:
+        server.orders = []
+        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def test_one_job_passes_through_five_languages_and_repeats_nothing(project, output_of, shop, statewell_server):
+    [python], [typescript], [go], [shell], [curl] = (
+        blocks("other-languages.md", language) for language in ("python", "ts", "go", "sh", "bash")
+    )
+    commands = [
+        [sys.executable, "-c", python],
+        project("typescript").build("job", {"job.ts": typescript}),
+        project("go").build("job", {"main.go": go}),
+        ["sh", "-c", shell],
+        ["bash", "-c", curl.replace("localhost:7412", statewell_server.http_address)],
+    ]
+    for minute, command in enumerate([*commands, commands[0]]):
+        new = [f"order-{minute}{letter}" for letter in "ab"]
+        shop.orders += [{"id": id, "updated_at": f"2025-03-01T10:0{minute}:00Z"} for id in new]
+        outputs = [output_of(command, SHOP=f"http://127.0.0.1:{shop.server_port}") for _ in range(2)]
+        assert [re.findall(r"order-\w+", output) for output in outputs] == [new, []], command
+
+
+def test_typescripts_page_runs(project, output_of):
+    program = TYPESCRIPT_STAND_INS + "".join(blocks("typescript.md", "ts"))
+    *lines, version = output_of(project("typescript").build("page", {"page.ts": program})).splitlines()
+    assert lines == [
+        *["paid 42 true", "config { pageSize: 50 }", "[ 7, 8 ] 9"],
+        *["upserted 1", "1 true", "hello", "added A-1"],
+    ]
+    assert int(version) > 0
+
+
+def test_gos_page_runs(project, output_of):
+    examples = ", ".join(f"func() error {{\n{block}return nil\n}}" for block in blocks("go.md", "go"))
+    output = output_of(project("go").build("page", {"main.go": GO_STAND_INS.replace("EXAMPLES", examples)}))
+    assert output.splitlines() == ["{42} true", "1 true", "upserted 1", "upserted 1", "2 true", "set limits/page 100"]
+
+
+def test_the_recipe_for_a_fingerprint_is_the_clients_own():
+    [recipe], item = blocks("writing-a-client.md", "python"), {"b": [1.5, None], "a": "é"}
+    assert eval(recipe, {"hashlib": hashlib, "json": json, "item": item}) == typed.fingerprint(item)
