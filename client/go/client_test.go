@@ -47,6 +47,20 @@ func TestATransactionIsCommittedOnce(t *testing.T) {
 	equal(t, must(statewell.Get[int](ctx, client, "n")).Value, 1)
 }
 
+func TestAFenceOnOneActionGuardsItsTransaction(t *testing.T) {
+	ctx, client := t.Context(), connect(t, statewell.Config{})
+	var released *statewell.Lease
+	is(t, client.WithLease(ctx, "job", func(_ context.Context, lease *statewell.Lease) error {
+		released = lease
+		return nil
+	}), nil)
+	var tx statewell.Tx
+	tx.Set("k", 1)
+	tx.Set("other", 1, statewell.Fence(released))
+	is(t, client.Commit(ctx, &tx), statewell.ErrLeaseLost)
+	equal(t, must(statewell.Get[int](ctx, client, "k")).Found, false)
+}
+
 func TestConcurrentUpdatesLoseNothing(t *testing.T) {
 	ctx, client := t.Context(), connect(t, statewell.Config{})
 	together(10, func(int) { must(statewell.Update(ctx, client, "n", func(n int) (int, error) { return n + 1, nil })) })
