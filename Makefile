@@ -18,7 +18,7 @@ test: .venv/.dev  ## Run the tests, against throwaway servers on loopback
 	$(PYTEST) -m 'not extra' $(ARGS)
 
 test-all: test  ## Also those that need other programs, or fetch packages
-	$(BIN)/python -m tests.support.programs pgbouncer promtool node go gcc curl jq
+	$(BIN)/python -m tests.support.programs pgbouncer promtool node go gcc curl jq chromium
 	$(PYTEST) -m extra $(ARGS)
 
 lint: .venv/.dev  ## Check style, types, layers and protos

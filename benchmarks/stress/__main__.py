@@ -5,9 +5,9 @@ import sys
 import click
 
 from benchmarks.report import table
-from benchmarks.stress import disks, fairness, links, memory
+from benchmarks.stress import disks, fairness, links, memory, tenants
 
-_PARTS = {"memory": memory, "fairness": fairness, "links": links, "disks": disks}
+_PARTS = {"memory": memory, "fairness": fairness, "links": links, "disks": disks, "tenants": tenants}
 
 
 @click.command(help=__doc__)

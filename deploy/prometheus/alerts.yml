@@ -63,9 +63,29 @@ groups:
         annotations:
           summary: The sweeper of {{ $labels.instance }} is not keeping up, so the store is growing.
 
-  # Every replica reports the same keys and syncs, so these give one alert for all of them.
+  # Every replica reports the same pollers, keys and syncs, so these give one alert for all of them.
   - name: statewell-progress
     rules:
+      - alert: StatewellPollerFailing
+        expr: min by (job, namespace, poller) (statewell_poller_failing_seconds) > 15 * 60
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.poller }} in {{ $labels.namespace }} has been failing for {{ $value | humanizeDuration }}."
+
+      - alert: StatewellPollersStuck
+        expr: min by (job, status) (statewell_pollers{status=~"hung|late"}) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Pollers that are {{ $labels.status }}: {{ $value }}. The console names them."
+
+      - alert: StatewellItemsParked
+        expr: min by (job) (statewell_parked_items) > 0
+        for: 30m
+        labels: {severity: info}
+        annotations:
+          summary: "Failed items that wait to be retried or dropped: {{ $value }}."
+
       - alert: StatewellCursorStalled
         expr: min by (job, namespace, key) (statewell_key_idle_seconds) > 6 * 3600
         for: 5m
@@ -87,9 +107,16 @@ groups:
         annotations:
           summary: Some {{ $labels.kind }} have no time series. Raise --monitor-limit.
 
+      - alert: StatewellNamespacesUnreachable
+        expr: max by (job) (statewell_monitor_unreachable_namespaces) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Namespaces that cannot be read: {{ $value }}. Is a node of the store down?"
+
       - alert: StatewellMonitorStale
         expr: statewell_monitor_age_seconds > 300 and statewell_ready == 1
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.instance }} cannot finish reading the monitored keys and syncs."
+          summary: "{{ $labels.instance }} cannot finish a pass over pollers, syncs and keys."

@@ -108,3 +108,22 @@ tests:
     promql_expr_test:
       - {expr: *firing, eval_time: 2m, exp_samples: []}
       - {expr: *firing, eval_time: 4m, exp_samples: [{labels: '{alertname="StatewellVacuumBlocked"}', value: 1}]}
+
+  - name: pollers in trouble, and one whose failure is still young
+    interval: 1m
+    input_series:
+      - {series: 'up{job="statewell",instance="a"}', values: 1x40}
+      - {series: 'statewell_poller_failing_seconds{job="statewell",instance="a",namespace="n",poller="p"}', values: 0+60x40}
+      - {series: 'statewell_pollers{job="statewell",instance="a",status="late"}', values: 2x40}
+      - {series: 'statewell_pollers{job="statewell",instance="a",status="ok"}', values: 9x40}
+      - {series: 'statewell_parked_items{job="statewell",instance="a"}', values: 3x40}
+      - {series: 'statewell_monitor_unreachable_namespaces{job="statewell",instance="a"}', values: 1x40}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 4m, exp_samples: []}
+      - expr: *firing
+        eval_time: 35m
+        exp_samples:
+          - {labels: '{alertname="StatewellPollerFailing"}', value: 1}
+          - {labels: '{alertname="StatewellPollersStuck"}', value: 1}
+          - {labels: '{alertname="StatewellItemsParked"}', value: 1}
+          - {labels: '{alertname="StatewellNamespacesUnreachable"}', value: 1}

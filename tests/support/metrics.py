@@ -28,4 +28,4 @@ def surveyed(server):
         samples = {family.name: family.samples for family in families(server)}
         return samples["statewell_monitor_age_seconds"][0].value < waited and samples
 
-    return wait_until(attempt)
+    return wait_until(attempt, 120)

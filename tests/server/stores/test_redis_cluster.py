@@ -14,6 +14,8 @@ from statewell_server.stores.redis.commands import Keys
 from statewell_server.stores.urls import store_for
 from statewell_server.testing import serve
 from tests.support import redis
+from tests.support.commands import poll
+from tests.support.metrics import metric, surveyed
 from tests.support.processes import free_port, together, wait_until
 
 KEYS = Keys("statewell")
@@ -139,6 +141,22 @@ def test_frozen_node_fails_only_its_own_namespaces(cluster):
         finally:
             frozen.signal(signal.SIGCONT)
         assert server.client(namespace=names[frozen]).increment("k").value == 2
+
+
+def test_frozen_node_does_not_blind_the_monitor_to_others(cluster):
+    frozen = next(node for node in cluster.nodes if node is not home(cluster, ORIGIN))
+    away, near = namespace_on(cluster, frozen), namespace_on(cluster, home(cluster, ORIGIN))
+    with serve(f"{cluster.url}?timeout=1s") as server:
+        for name in (away, near):
+            poll(server.client(namespace=name), [1])
+        surveyed(server)
+        frozen.signal(signal.SIGSTOP)
+        try:
+            server.client(namespace=near).pollers.pause("orders")
+            assert surveyed(server)["statewell_monitor_unreachable_namespaces"][0].value == 1
+            assert [metric(server, "statewell_pollers", status=each) for each in ("paused", "ok")] == [1, 1]
+        finally:
+            frozen.signal(signal.SIGCONT)
 
 
 def test_frozen_node_does_not_stop_the_sweeping_of_others(cluster):

@@ -41,8 +41,9 @@ class Registry:
             page = plain("ZRANGE", self._keys.namespaces, f"({after}", "+", "BYLEX", "LIMIT", 0, limit - len(found))
             if not (listed := self._router.run_one(page)):
                 break
-            exists = self._router.run_all({name: plain("EXISTS", self._keys.rows(name)) for name in listed})
-            found += [name for name in listed if exists[name]]
+            # One whose node is away is listed, so that only a read of that one fails.
+            exists, away = self._router.run({name: plain("EXISTS", self._keys.rows(name)) for name in listed})
+            found += [name for name in listed if name in away or exists[name]]
             after = listed[-1]
         return found
 
