@@ -17,7 +17,7 @@ test: .venv/.dev  ## Run the tests, against throwaway servers on loopback
 	$(BIN)/python -m tests.support.programs initdb redis-server
 	$(PYTEST) -m 'not extra' $(ARGS)
 
-test-all: test  ## Also those that need other programs, or fetch packages
+test-all: test  ## Also those that are slow, need other programs, or fetch packages
 	$(BIN)/python -m tests.support.programs pgbouncer promtool node go gcc curl jq chromium
 	$(PYTEST) -m extra $(ARGS)
 

@@ -10,7 +10,7 @@ from benchmarks import compare, growth, report, scale
 @click.option("--rounds", default=5, show_default=True, type=click.IntRange(1, 50))
 @click.option("--seconds", default=3, show_default=True, type=click.IntRange(1, 60), help="Of each measurement.")
 @click.option("--minutes", default=10, show_default=True, type=click.IntRange(1, 120), help="Of the soak.")
-@click.option("--chart", default="docs/performance.png", show_default=True, type=click.Path(dir_okay=False))
+@click.option("--chart", default="docs/internals/performance.png", show_default=True, type=click.Path(dir_okay=False))
 def main(parts, rounds, seconds, minutes, chart):
     report.machine()
     if "compare" in parts or not parts:

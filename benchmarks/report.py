@@ -1,4 +1,4 @@
-"""Markdown tables and the chart, for docs/performance.md."""
+"""Markdown tables and the chart, for docs/internals/performance.md."""
 
 import importlib.metadata
 import os

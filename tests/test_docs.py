@@ -1,6 +1,7 @@
 """The manual's examples run, and its links and flags exist."""
 
 import dataclasses
+import os
 import re
 import shlex
 import subprocess
@@ -12,7 +13,7 @@ import pytest
 from statewell_server.config import Config
 from tests.support.processes import ROOT, environment
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 ORDER = {"id": 1, "sku": "a", "updated_at": "2025-03-01T10:00:00Z"}
 PAGE = SimpleNamespace(status=200, orders=[ORDER], next_token=None, messages=["hello"], delta_link="Zx9")
@@ -25,12 +26,13 @@ STAND_INS = {
 
 @pytest.mark.parametrize(
     "page",
-    ["README.md", *(f"docs/{name}.md" for name in ("operations", "testing", "polling", "cursors", "installing"))],
+    [page for page in PAGES if page.stem in ("README", "operations", "testing", "polling", "cursors", "installing")],
+    ids=lambda page: page.stem,
 )
 def test_examples_run_as_shown(page, statewell_server, cli, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("STATEWELL_ADDRESS", statewell_server.address)
-    blocks = re.findall(r"```(python|console)\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+    blocks = re.findall(r"```(python|console)\n(.*?)```", page.read_text(), re.DOTALL)
     assert blocks
     variables = dict(STAND_INS)
     for language, block in blocks:
@@ -40,6 +42,26 @@ def test_examples_run_as_shown(page, statewell_server, cli, monkeypatch, tmp_pat
         for command, shown in re.findall(r"^\$ statewell (.*)\n((?:[^$].*\n)*)", block, re.MULTILINE):
             result = cli(*shlex.split(command), STATEWELL_ADDRESS=statewell_server.address, STATEWELL_NAMESPACE="")
             assert result.output == shown
+
+
+def test_the_tutorial_goes_as_told(statewell_server, tmp_path):
+    page = (ROOT / "docs/guides/tutorial.md").read_text()
+    for name, program in re.findall(r"```python\n# (\S+)\n(.*?)```", page, re.DOTALL):
+        (tmp_path / name).write_text(program)
+    path = os.path.dirname(sys.executable) + os.pathsep + os.environ["PATH"]
+    variables = environment(PATH=path, STATEWELL_ADDRESS=statewell_server.address, STATEWELL_TIMEOUT="30s")
+    steps = re.findall(r"^\$ (.*)\n((?:[^$`].*\n)*)", page, re.MULTILINE)
+    assert len(steps) > 15
+    for command, shown in steps:
+        run = subprocess.run(command, shell=True, cwd=tmp_path, env=variables, capture_output=True, text=True)
+        # In a pipe, a table has no headings, and tabs between its cells.
+        expected = re.escape(" ".join(re.sub(r"\A[A-Z ]+\n", "", shown).split())).replace(r"\.\.\.", r"\d+")
+        assert re.fullmatch(expected, " ".join((run.stdout + run.stderr).split())), (command, run.stdout, run.stderr)
+
+
+def test_every_page_is_listed_in_the_readme():
+    listed = PAGES[0].read_text()
+    assert [page.name for page in PAGES[1:] if f"({page.relative_to(ROOT)})" not in listed] == []
 
 
 def test_fixture_works_as_a_plugin(tmp_path):
@@ -60,7 +82,7 @@ def test_links_lead_somewhere():
 
 
 def test_every_flag_of_the_server_is_in_the_manual():
-    page = (ROOT / "docs/configuration.md").read_text()
+    page = (ROOT / "docs/reference/configuration.md").read_text()
     assert [
         field.name for field in dataclasses.fields(Config) if f"`--{field.name.replace('_', '-')}`" not in page
     ] == []

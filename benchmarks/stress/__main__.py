@@ -1,4 +1,4 @@
-"""`make stress`: what abuse costs a server and its other tenants. It prints the table of docs/guarantees.md."""
+"""`make stress`: what abuse costs a server and its other tenants. Its table is in docs/reference/guarantees.md."""
 
 import sys
 

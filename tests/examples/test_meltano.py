@@ -1,4 +1,4 @@
-"""Real Meltano, beside the small install, set up as docs/recipes.md says."""
+"""Real Meltano, beside the small install, set up as docs/guides/recipes.md says."""
 
 import json
 import re
@@ -65,7 +65,7 @@ def test_meltano_keeps_its_state_here(tmp_path, server, namespace, cli):
     for name, code in (("tap", TAP), ("target", TARGET)):
         (tmp_path / name).write_text(f"#!{sys.executable}\n{code}")
         (tmp_path / name).chmod(0o755)
-    recipe = re.search(r"```yaml\n(.*?)```", (ROOT / "docs/recipes.md").read_text(), re.DOTALL)[1]
+    recipe = re.search(r"```yaml\n(.*?)```", (ROOT / "docs/guides/recipes.md").read_text(), re.DOTALL)[1]
     tap = {"name": "tap-orders", "namespace": "orders", "executable": "./tap", "capabilities": ["state"]}
     project = {
         **yaml.safe_load(recipe.replace("localhost:7411/meltano", f"{server.address}/{namespace}")),

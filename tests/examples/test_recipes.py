@@ -1,4 +1,4 @@
-"""The programs of docs/recipes.md, as they stand there. Meltano's is in test_meltano.py."""
+"""The programs of docs/guides/recipes.md, as they stand there. Meltano's is in test_meltano.py."""
 
 import re
 import sys
@@ -25,7 +25,9 @@ def charge(order_id):
 @pytest.fixture
 def folder(tmp_path, server, namespace):
     """Options for a process that runs in a folder of all the recipes."""
-    recipes = dict(re.findall(r"```python\n# (\S+)\n(.*?)```", (ROOT / "docs/recipes.md").read_text(), re.DOTALL))
+    recipes = dict(
+        re.findall(r"```python\n# (\S+)\n(.*?)```", (ROOT / "docs/guides/recipes.md").read_text(), re.DOTALL)
+    )
     for name, text in (recipes | STAND_INS).items():
         (tmp_path / name).write_text(text)
     variables = environment(STATEWELL_ADDRESS=server.address, STATEWELL_NAMESPACE=namespace, HOME=str(tmp_path))

@@ -1,4 +1,4 @@
-"""`make faults`. Progress goes to standard error, and the table of docs/guarantees.md to standard output."""
+"""`make faults`. Progress goes to standard error, and the table of docs/reference/guarantees.md to standard output."""
 
 import sys
 from functools import partial

@@ -1,4 +1,4 @@
-"""One checker for each guarantee in docs/guarantees.md. Each takes a History, and yields its violations."""
+"""One checker for each guarantee in docs/reference/guarantees.md. Each takes a History, and yields its violations."""
 
 import bisect
 import itertools

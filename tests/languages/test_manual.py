@@ -60,7 +60,7 @@ func main() {
 
 
 def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+    return re.findall(rf"```{language}\n(.*?)```", next((ROOT / "docs").rglob(page)).read_text(), re.DOTALL)
 
 
 @pytest.fixture

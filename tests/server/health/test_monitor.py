@@ -112,6 +112,7 @@ def test_pollers_are_counted_with_no_set_up_and_a_failing_one_is_named(new_store
         assert metric(server, "statewell_pollers") == 1
 
 
+@pytest.mark.extra
 def test_a_failing_poller_is_found_behind_thousands_of_namespaces():
     with serve(monitor_limit=1) as server:
         state = server.client()

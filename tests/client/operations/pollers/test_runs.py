@@ -156,6 +156,7 @@ def test_source_that_compares_times_as_text_loses_nothing(source):
 
 
 @pytest.mark.timeout(600)
+@pytest.mark.extra
 def test_200_000_ties_go_through_a_group_at_a_time(statewell_server):
     class Order:
         def __init__(self, number):
