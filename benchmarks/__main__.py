@@ -1,5 +1,7 @@
 """Runs the benchmarks on loopback, and prints their results as Markdown."""
 
+import re
+
 import click
 
 from benchmarks import compare, growth, report, scale
@@ -7,15 +9,16 @@ from benchmarks import compare, growth, report, scale
 
 @click.command(help=__doc__)
 @click.argument("parts", nargs=-1, type=click.Choice(["compare", "scale", "growth", "soak"]))
-@click.option("--rounds", default=5, show_default=True, type=click.IntRange(1, 50))
-@click.option("--seconds", default=3, show_default=True, type=click.IntRange(1, 60), help="Of each measurement.")
+@click.option("--rounds", default=7, show_default=True, type=click.IntRange(1, 50))
+@click.option("--seconds", default=2, show_default=True, type=click.IntRange(1, 60), help="Of each measurement.")
 @click.option("--minutes", default=10, show_default=True, type=click.IntRange(1, 120), help="Of the soak.")
+@click.option("--only", default="", metavar="PATTERN", help="Compare only the rows that match, and draw no chart.")
 @click.option("--chart", default="docs/internals/performance.png", show_default=True, type=click.Path(dir_okay=False))
-def main(parts, rounds, seconds, minutes, chart):
+def main(parts, rounds, seconds, minutes, only, chart):
     report.machine()
     if "compare" in parts or not parts:
-        compare.run(rounds, seconds, chart)
-    if "scale" in parts or not parts:
+        compare.run(rounds, seconds, re.compile(only), chart)
+    if "scale" in parts or not (parts or only):
         scale.run()
     if "growth" in parts:
         growth.import_time()

@@ -1,98 +1,184 @@
-"""Statewell beside etcd, Redis and hand-written psycopg: each in turn, round after round."""
+"""Statewell beside other systems. Each race is run in short turns, round after round, so that drift hits all alike."""
 
 import asyncio
 import contextlib
+import statistics
 import sys
 from collections import defaultdict
+from functools import cached_property, partial
 
-from benchmarks import systems, unary, workloads
+from benchmarks import jobs, outside, systems, workloads
 from benchmarks.measuring import median, spread
 from benchmarks.report import chart, table
 from tests.support import postgres, redis
-from tests.support.processes import ServerProcess
+from tests.support.processes import ServerProcess, scratch_folder
 
-OURS, OURS_ON_REDIS = "Statewell", "Statewell on Redis"
-UNARY, EMPTY = "unary `Set`, 64 callers (h2load)", "an empty handler"
-REPLICAS, ONE = "`set`, 64 threads over two replicas", "one replica"
-ASYNCIO = ("`set`, 64 coroutines", "`get`, 64 coroutines")
-
-TARGETS = [
-    (workloads.SET, "etcd", 2.5),
-    (workloads.GET, "etcd", 4),
-    (workloads.SWAP, "etcd", 2.5),
-    (workloads.SPREAD, "etcd", 1.5),
-    (workloads.DEDUPE, "etcd", 2),
-    (workloads.DEDUPE, "Redis", 1),
-    (workloads.ALONE, "etcd", 0.6),
-    (UNARY, EMPTY, 0.6),
-    (REPLICAS, ONE, 0.7),
-]
+OURS = "Statewell"
 
 
-def run(rounds, seconds, chart_path):
-    with contextlib.ExitStack() as stack:
-        enter = stack.enter_context
-        new_database = enter(postgres.databases(enter(postgres.throwaway(max_connections=120)).url))
-        redis_urls = [enter(redis.throwaway(appendonly="yes", appendfsync="always")).url for _ in range(2)]
-        store = new_database()
-        first, second, on_redis = (enter(ServerProcess(url)) for url in (store, store, redis_urls[0]))
-        empty = enter(unary.empty_server())
-        contenders = {
-            OURS: systems.Statewell(first.address),
-            "etcd": systems.Etcd(enter(systems.etcd_server())),
-            "psycopg": systems.Psycopg(new_database(), workloads.THREADS),
-            "Redis": systems.Redis(redis_urls[1]),
-            OURS_ON_REDIS: systems.Statewell(on_redis.address),
+class Field:
+    """The contenders. Each is started when a race first needs it."""
+
+    def __init__(self, stack):
+        self.enter = stack.enter_context
+        self.new_database = self.enter(postgres.databases(self.enter(postgres.throwaway(max_connections=140)).url))
+        self.folder = self.enter(scratch_folder())
+
+    def new_redis(self):
+        return self.enter(redis.throwaway(appendonly="yes", appendfsync="always")).url
+
+    def loaded(self, system):
+        workloads.load(self.enter(contextlib.closing(system)))
+        return system
+
+    def served(self, store):
+        return systems.Statewell(self.enter(ServerProcess(store)).address)
+
+    @cached_property
+    def server(self):
+        return self.enter(ServerProcess(self.new_database()))
+
+    @cached_property
+    def ours(self):
+        return self.loaded(systems.Statewell(self.server.address))
+
+    @cached_property
+    def etcd(self):
+        return self.loaded(systems.Etcd(self.enter(systems.etcd_server())))
+
+    @cached_property
+    def stores(self):
+        return {
+            OURS: self.ours,
+            "etcd": self.etcd,
+            "psycopg": self.loaded(systems.Psycopg(self.new_database(), workloads.THREADS)),
+            "Redis": self.loaded(systems.Redis(self.new_redis())),
+            "Statewell on Redis": self.loaded(self.served(self.new_redis())),
         }
-        replicas = [contenders[OURS], enter(contextlib.closing(systems.Statewell(second.address)))]
-        for system in contenders.values():
-            workloads.load(enter(contextlib.closing(system)))
 
-        samples = defaultdict(lambda: defaultdict(list))
+    @cached_property
+    def go(self):
+        return outside.build_go(self.folder)
+
+
+def _poll(field, ascending):
+    items = jobs.orders(ascending=ascending)
+    return {
+        OURS: lambda _: jobs.poll(field.ours.client, items, ascending=ascending),
+        "dlt's filter": lambda _: jobs.dlt_filter(field.folder, items),
+    }
+
+
+def _once(field, threads):
+    ways = {OURS: jobs.our_once(field.ours.client), "Powertools": jobs.powertools_once(field.new_redis())}
+    return {name: partial(jobs.deliveries, once, threads) for name, once in ways.items()}
+
+
+def _on_every_store(field, measure):
+    return {name: partial(measure, system) for name, system in field.stores.items()}
+
+
+def _without_a_server(field):
+    both = {OURS: field.loaded(systems.Statewell(field.new_database())), "etcd": field.etcd}
+    return {name: partial(workloads.writes, [system], threads=1) for name, system in both.items()}
+
+
+def _coroutines(field, writes):
+    def ours(seconds):
+        return asyncio.run(workloads.with_asyncio(field.server.address, seconds, writes=writes))
+
+    threads = partial(workloads.writes, [field.ours]) if writes else partial(workloads.reads, field.ours)
+    return {OURS: ours, "64 threads": threads}
+
+
+def _from_go(field, writes):
+    addresses = {OURS: field.ours.address, "etcd": field.etcd.address}
+    return {name: partial(outside.from_go, field.go, name, at, writes=writes) for name, at in addresses.items()}
+
+
+def _over_http(field):
+    return {
+        OURS: partial(outside.our_http, field.server.http_address),
+        "etcd": partial(outside.etcd_http, field.etcd.address),
+    }
+
+
+def _unary(field):
+    return {
+        OURS: partial(outside.unary, field.server.address, client=field.ours.client),
+        "an empty handler": partial(outside.unary, field.enter(outside.empty_server())),
+    }
+
+
+def _replicas(field):
+    store = field.new_database()
+    replicas = [field.loaded(field.served(store)), field.enter(contextlib.closing(field.served(store)))]
+    return {OURS: partial(workloads.writes, replicas), "one replica": partial(workloads.writes, replicas[:1])}
+
+
+# Each gives its contenders, of which the second is the one that Statewell is set beside.
+JOBS = {
+    "`poll`, 100,000 ascending items": partial(_poll, ascending=True),
+    "`poll`, the same in any order": partial(_poll, ascending=False),
+    "`once`, one thread": partial(_once, threads=1),
+    "`once`, 64 threads": partial(_once, threads=workloads.THREADS),
+}
+CALLS = {
+    "`set`, one thread, no server": _without_a_server,
+    **{work: partial(_on_every_store, measure=measure) for work, measure in workloads.WORKLOADS.items()},
+}
+WAYS_IN = {
+    f"`Set` from Go, {outside.GOROUTINES} goroutines": partial(_from_go, writes=True),
+    f"`Get` from Go, {outside.GOROUTINES} goroutines": partial(_from_go, writes=False),
+    "`set` over HTTP, 64 connections": _over_http,
+    "unary `Set`, 64 connections": _unary,
+    "`set`, 64 coroutines": partial(_coroutines, writes=True),
+    "`get`, 64 coroutines": partial(_coroutines, writes=False),
+    "`set`, 64 threads over two replicas": _replicas,
+}
+
+
+def run(rounds, seconds, only, chart_path):
+    samples = defaultdict(lambda: defaultdict(list))
+    with contextlib.ExitStack() as stack:
+        field = Field(stack)
+        races = {work: make(field) for work, make in (JOBS | CALLS | WAYS_IN).items() if only.search(work)}
         for number in range(rounds):
             print(f"round {number + 1} of {rounds}", file=sys.stderr)
-            names = list(contenders)
-            for work, measure in workloads.WORKLOADS.items():
+            for work, contenders in races.items():
                 # Whoever goes next inherits some background work, so the order is reversed each round.
-                for name in names[::-1] if number % 2 else names:
-                    samples[work][name].append(measure(contenders[name], seconds))
-            for work, sample in zip(ASYNCIO, asyncio.run(workloads.with_asyncio(first.address, seconds)), strict=True):
-                samples[work][OURS].append(sample)
-            samples[UNARY][OURS].append(unary.h2load(first.address, seconds, contenders[OURS].client))
-            samples[UNARY][EMPTY].append(unary.h2load(empty, seconds))
-            samples[REPLICAS][ONE].append(workloads.writes(replicas[:1], seconds))
-            samples[REPLICAS][OURS].append(workloads.writes(replicas, seconds))
+                for name in reversed(contenders) if number % 2 else contenders:
+                    samples[work][name].append(contenders[name](seconds))
 
-    _report(samples, list(contenders))
-    chart(chart_path, {work: samples[work] for work in workloads.WORKLOADS}, list(contenders))
+    for group in (JOBS, CALLS, WAYS_IN):
+        if rows := [_row(work, samples[work]) for work in group if work in samples]:
+            table(["work", "Statewell, per second", "p50 / p99, ms", "beside", "ratio", "its range"], rows)
+    if not only.pattern:
+        _report_stores({work: samples[work] for work in workloads.WORKLOADS})
+        chart(chart_path, {work: _ratios(by_name) for work, by_name in samples.items() if work in JOBS | CALLS})
 
 
-def _report(samples, names):
-    def rate(rounds):
-        return f"{median(rounds):,.0f} ±{spread(rounds):.0%}"
+def _rate(rounds):
+    return f"{median(rounds):,.0f} ±{spread(rounds):.0%}"
 
-    def latency(rounds):
-        return f"{median(rounds, 'p50_ms'):.1f} / {median(rounds, 'p99_ms'):.1f}"
 
-    rows = []
-    for work, rival, target in TARGETS:
-        ratio = median(samples[work][OURS]) / median(samples[work][rival])
-        verdict = "met" if ratio >= target else "missed"
-        rows.append(
-            [
-                work,
-                rate(samples[work][OURS]),
-                f"{rival}: {rate(samples[work][rival])}",
-                f"{ratio:.2f} ×",
-                f"{target} ×, {verdict}",
-            ]
-        )
-    table(["work", "Statewell, per second", "against", "ratio", "target"], rows)
-    for heading, cell in (("per second", rate), ("p50 / p99, ms", latency)):
-        table(
-            [heading, *names], [[work, *(cell(samples[work][name]) for name in names)] for work in workloads.WORKLOADS]
-        )
-    shares = [min(sum(s.calls[::2]), sum(s.calls[1::2])) / sum(s.calls) for s in samples[REPLICAS][OURS]]
-    others = [[work, rate(samples[work][OURS]), latency(samples[work][OURS])] for work in (*ASYNCIO, UNARY, REPLICAS)]
-    table(["Statewell alone", "per second", "p50 / p99, ms"], others)
-    print(f"Of two replicas, the slower served at least {min(shares):.0%} of the calls in every round.\n")
+def _latency(rounds):
+    return f"{median(rounds, 'p50_ms'):.1f} / {median(rounds, 'p99_ms'):.1f}" if median(rounds, "p50_ms") else ""
+
+
+def _ratios(by_name):
+    """The rival's name, and our rate over theirs in each round."""
+    rival = list(by_name)[1]
+    return rival, [ours.per_second / its.per_second for ours, its in zip(by_name[OURS], by_name[rival], strict=True)]
+
+
+def _row(work, by_name):
+    rival, ratios = _ratios(by_name)
+    beside = [f"{rival}: {_rate(by_name[rival])}", f"{statistics.median(ratios):.2f} ×"]
+    return [work, _rate(by_name[OURS]), _latency(by_name[OURS]), *beside, f"{min(ratios):.2f} to {max(ratios):.2f}"]
+
+
+def _report_stores(samples):
+    others = list(next(iter(samples.values())))[1:]
+    for heading, cell in (("per second", _rate), ("p50 / p99, ms", _latency)):
+        table([heading, *others], [[work, *(cell(each[name]) for name in others)] for work, each in samples.items()])

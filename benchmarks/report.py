@@ -4,13 +4,13 @@ import importlib.metadata
 import os
 import platform
 import re
+import statistics
 import subprocess
 from pathlib import Path
 
-from benchmarks.measuring import median
 from tests.support import postgres, programs
 
-_COLOURS = ["#0b5cad", "#e08a1e", "#8a8f98", "#b5483a", "#7fb2e5"]
+_FASTER, _SLOWER = "#0b5cad", "#e08a1e"
 
 
 def table(headings, rows):
@@ -28,25 +28,29 @@ def machine():
     print(
         f"{os.cpu_count()} cores of {processor}, {memory:.0f} GiB. Python {platform.python_version()}, "
         f"grpcio {importlib.metadata.version('grpcio')}, Postgres {version(postgres.tool('postgres'))}, "
-        f"etcd {version(programs.find('etcd'))}, Redis {version(programs.find('redis-server'))}.\n"
+        f"etcd {version(programs.find('etcd'))}, Redis {version(programs.find('redis-server'))}, "
+        f"dlt {importlib.metadata.version('dlt')}, Powertools {importlib.metadata.version('aws-lambda-powertools')}.\n"
     )
 
 
-def chart(path, samples, names):
-    """One panel for each workload: medians as bars, and the range of the rounds as lines."""
+def chart(path, races):
+    """Takes a rival's name and the ratios to it, by work. Medians are bars from 1, and lines span the rounds."""
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(11, 6.2), layout="constrained")
-    for axes, (work, by_system) in zip(figure.subplots(3, 2).flat, samples.items(), strict=True):
-        rates = [[sample.per_second for sample in by_system[name]] for name in names]
-        medians = [median(by_system[name]) for name in names]
-        axes.barh(names, medians, color=_COLOURS)
-        axes.hlines(names, list(map(min, rates)), list(map(max, rates)), color="black", linewidth=1)
-        for row, (middle, rounds) in enumerate(zip(medians, rates, strict=True)):
-            axes.annotate(f"{middle:,.0f}", (max(rounds), row), (4, 0), textcoords="offset points", va="center")
-        axes.set_title(work.replace("`", ""), loc="left", fontweight="bold", fontsize=11)
-        axes.set(xticks=[], xlim=(0, max(map(max, rates)) * 1.18))
-        axes.invert_yaxis()
-        axes.spines[["top", "right", "bottom"]].set_visible(False)
-    figure.supxlabel("Operations per second (ids for seen_many); longer is better. Lines span the rounds.", fontsize=10)
-    figure.savefig(path, dpi=100)
+    axes = Figure(figsize=(10, 5), layout="constrained").subplots()
+    for row, (_, ratios) in enumerate(races.values()):
+        middle = statistics.median(ratios)
+        axes.barh(row, middle - 1, left=1, height=0.6, color=_FASTER if middle >= 1 else _SLOWER)
+        axes.hlines(row, min(ratios), max(ratios), color="black", linewidth=1)
+        end, offset, side = (max(ratios), 5, "left") if middle >= 1 else (min(ratios), -5, "right")
+        axes.annotate(f"{middle:.2f} ×", (end, row), (offset, 0), textcoords="offset points", va="center", ha=side)
+    axes.axvline(1, color="black", linewidth=1)
+    axes.set(xscale="log", xlim=(0.02, 10), xlabel="Statewell's rate over the other's")
+    axes.set_xticks(ticks := [0.03, 0.1, 0.3, 1, 3], [f"{tick:g} ×" for tick in ticks])
+    axes.set_yticks(
+        range(len(races)), [f"{work.replace('`', '')}, beside {rival}" for work, (rival, _) in races.items()]
+    )
+    axes.tick_params(which="both", length=0)
+    axes.invert_yaxis()
+    axes.spines[:].set_visible(False)
+    axes.figure.savefig(path, dpi=110)

@@ -18,6 +18,7 @@ from tests.support.processes import Process, free_port, http_get, scratch_folder
 
 class Statewell:
     def __init__(self, address):
+        self.address = address
         self.client = statewell.Client(address, timeout=60)
 
     def set(self, namespace, key, value):
@@ -42,6 +43,7 @@ class Etcd:
     IDS_PER_TRANSACTION = 100  # etcd allows 128 operations.
 
     def __init__(self, address):
+        self.address = address
         here = Path(__file__).parent
         image = subprocess.check_output(
             [Path(sys.executable).with_name("buf"), "build", "etcd.proto", "--config", '{"version":"v2"}', "-o", "-"],

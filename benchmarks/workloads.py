@@ -70,8 +70,8 @@ def compare_and_set(system, seconds):
     return closed_loop(THREADS, seconds, swap)
 
 
-async def with_asyncio(address, seconds):
-    """Writes and then reads, from as many coroutines as the others have threads."""
+async def with_asyncio(address, seconds, *, writes):
+    """From as many coroutines as the others have threads."""
     async with statewell.aio.Client(address, namespace="shared") as client:
         last = {}
 
@@ -82,10 +82,12 @@ async def with_asyncio(address, seconds):
 
         async def read(_):
             key = f"k{random.randrange(KEYS)}"
-            value = (await client.get(key)).value
-            assert value == last[key] if key in last else value.startswith(f"{key}:"), "a read was wrong"
+            assert (await client.get(key)).value.startswith(f"{key}:"), "a read gave another key's value"
 
-        return [await closed_loop_of_tasks(THREADS, seconds, call) for call in (write, read)]
+        sample = await closed_loop_of_tasks(THREADS, seconds, write if writes else read)
+        for key in random.sample(list(last), min(len(last), 100)):
+            assert (await client.get(key)).value == last[key], "a write was lost"
+        return sample
 
 
 def new_ids(count):
@@ -106,18 +108,11 @@ def dedupe(system, seconds):
     return sample
 
 
-SET = "`set`, 64 threads"
-GET = "`get`, 64 threads"
-SWAP = "read, then compare-and-set, 64 threads"
-SPREAD = "`set`, 64 threads in 64 namespaces"
-DEDUPE = "`seen_many` of 1,000 new ids, 4 threads"
-ALONE = "`set`, one thread"
-
 WORKLOADS = {
-    SET: lambda system, seconds: writes([system], seconds),
-    GET: reads,
-    SWAP: compare_and_set,
-    SPREAD: lambda system, seconds: writes([system], seconds, own_namespaces=True),
-    DEDUPE: dedupe,
-    ALONE: lambda system, seconds: writes([system], seconds, threads=1),
+    "`set`, one thread": lambda system, seconds: writes([system], seconds, threads=1),
+    "`set`, 64 threads": lambda system, seconds: writes([system], seconds),
+    "`get`, 64 threads": reads,
+    "read, then compare-and-set, 64 threads": compare_and_set,
+    "`set`, 64 threads in 64 namespaces": lambda system, seconds: writes([system], seconds, own_namespaces=True),
+    "`seen_many` of 1,000 new ids, 4 threads": dedupe,
 }
