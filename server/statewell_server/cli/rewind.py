@@ -50,9 +50,13 @@ def rewind(
 
     if not (dry_run or yes):
         request.dry_run = True
-        for line in effects(request, send(client, request), "--forget"):
+        foreseen = send(client, request)
+        for line in effects(request, foreseen, "--forget"):
             say(line, err=True)
         confirm("Rewind?", yes)
+        if request.by:  # The cursor may have moved on while the question was being read.
+            request.ClearField("by")
+            request.value_json = foreseen.value_json
     request.dry_run = dry_run
     done: pb.RewindResponse = send(client, request)
     if as_json:

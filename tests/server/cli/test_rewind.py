@@ -115,3 +115,10 @@ def test_a_distance_is_never_stored_as_a_pollers_cursor(state, cli, value):
     poll(state, [5])
     result = cli("rewind", "orders", f"--to={value}", "--yes")
     assert (result.exit_code, "--by" in result.stderr, state.get("orders").value) == (1, True, 5)
+
+
+def test_by_goes_where_the_question_said_though_the_cursor_moves_meanwhile(state, cli, monkeypatch):
+    state.advance("since", "2025-03-01T10:00:00Z")
+    monkeypatch.setattr("click.confirm", lambda *_, **__: state.advance("since", "2025-03-01T15:00:00Z").advanced)
+    assert 'to "2025-03-01T08:00:00Z"' in cli("rewind", "since", "--by", "2h").stderr
+    assert state.get("since").value == "2025-03-01T08:00:00Z"
