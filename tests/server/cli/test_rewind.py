@@ -122,3 +122,8 @@ def test_by_goes_where_the_question_said_though_the_cursor_moves_meanwhile(state
     monkeypatch.setattr("click.confirm", lambda *_, **__: state.advance("since", "2025-03-01T15:00:00Z").advanced)
     assert 'to "2025-03-01T08:00:00Z"' in cli("rewind", "since", "--by", "2h").stderr
     assert state.get("since").value == "2025-03-01T08:00:00Z"
+
+
+def test_a_poller_without_a_cursor_is_not_said_to_be_missing(state, cli):
+    state.diff("products", lambda: [1], print, id=str)
+    assert 'poller "products" has no cursor' in cli("rewind", "products", "--by", "2h", "--yes").stderr

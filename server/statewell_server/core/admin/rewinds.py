@@ -58,9 +58,14 @@ class Rewind(Operation):
 
     def apply(self, draft: Draft) -> pb.RewindResponse:
         rows, current = self.rows, value_rows.get(draft, self.key)
-        if not (current or self.version):
-            raise InvalidArgument(f"key {quoted(self.key)} does not exist; check its name and its namespace")
         poller = rows.find(draft)
+        if not (current or self.version):
+            if poller:
+                raise InvalidArgument(
+                    f"poller {quoted(self.key)} has no cursor to rewind; "
+                    "to have it handle everything again, use `statewell poller delete`"
+                )
+            raise InvalidArgument(f"key {quoted(self.key)} does not exist; check its name and its namespace")
         options = Options(unit=poller.unit, timezone=poller.timezone) if poller else Options()
         is_token = poller is not None and poller.call == "follow"
         if self.by and current:
