@@ -6,13 +6,15 @@ import json
 import re
 from collections.abc import Generator, Iterable, Iterator
 from decimal import Decimal
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 import msgspec
 
 from statewell.errors import InvalidArgument, quoted
+from statewell_server.cli.printing import one_line
 
 _SPACE = re.compile(r"[ \t\r\n]*")
+_BEFORE_ELEMENT = re.compile(r"[\[,][ \t\r\n]*")
 
 
 def _number(spelling: str) -> float | Decimal:
@@ -20,7 +22,12 @@ def _number(spelling: str) -> float | Decimal:
     return nearest if Decimal(repr(nearest := float(spelling))) == exact else exact
 
 
-DECODER = json.JSONDecoder(parse_float=_number)
+def _refuse(spelling: str) -> NoReturn:
+    raise ValueError(f"{spelling} is not a JSON number")
+
+
+DECODER = json.JSONDecoder(parse_float=_number, parse_constant=_refuse)
+_SKIPPER = json.JSONDecoder()
 
 
 class Record(NamedTuple):
@@ -43,16 +50,27 @@ def records(lines: Iterable[bytes]) -> Iterator[Record]:
     try:
         for text, value in _values(lines):
             if isinstance(value, list):
-                yield from map(_record, msgspec.json.decode(text, type=list[msgspec.Raw]), value)
+                yield from map(_record, _elements(text, len(value)), value)
             else:
-                yield _record(text.encode(), value)
-    except (ValueError, ArithmeticError, RecursionError, msgspec.DecodeError) as error:
+                yield _record(text, value)
+    except (ValueError, ArithmeticError, RecursionError) as error:
         problem = error.msg if isinstance(error, json.JSONDecodeError) else error
         raise InvalidArgument(f"the fetch command printed something that is not JSON ({problem})") from None
 
 
-def _record(text: bytes | msgspec.Raw, value: Any) -> Record:
-    return Record(msgspec.json.format(text, indent=-1).decode(), value)
+def _record(text: str, value: Any) -> Record:
+    try:
+        return Record(msgspec.json.format(text, indent=-1), value)
+    except msgspec.DecodeError:  # It refuses half of a surrogate pair, as a source leaves when it cuts text short.
+        return Record(one_line(text), value)
+
+
+def _elements(array: str, count: int) -> Iterator[str]:
+    end = 0
+    for _ in range(count):
+        start = _BEFORE_ELEMENT.search(array, end).end()  # type: ignore[union-attr]
+        end = _SKIPPER.raw_decode(array, start)[1]
+        yield array[start:end]
 
 
 def _values(lines: Iterable[bytes]) -> Iterator[tuple[str, Any]]:

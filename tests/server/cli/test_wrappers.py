@@ -188,3 +188,15 @@ def test_diff_tells_what_has_changed_and_removes_nothing_after_a_failure(cli):
         {"kind": "changed", "id": "b", "item": {"sku": "b", "n": 2}},
         {"kind": "removed", "id": "c", "item": None},
     ]
+
+
+@pytest.mark.parametrize("layout", ["ITEM", "[ ITEM , ITEM ]"])
+@pytest.mark.parametrize("command", [POLL, ["diff", "orders", "--id", "id"]])
+def test_text_cut_in_the_middle_of_an_emoji_is_passed_on(cli, command, layout):
+    Path("items").write_text(layout.replace("ITEM", '{"id": 1,\n"at": 1, "text": "cut \\ud83d"}'))
+    [line] = rows(cli(*command, "--fetch", "cat items"))
+    assert line.get("item", line) == {"id": 1, "at": 1, "text": "cut \ud83d"}
+
+
+def test_nan_is_refused_by_name(cli):
+    assert "NaN is not a JSON number" in cli(*POLL, "--fetch", """echo '{"id": 1, "at": 1, "n": NaN}'""").stderr
