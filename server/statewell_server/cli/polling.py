@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 import shutil
 import subprocess
 import warnings
@@ -14,7 +15,7 @@ import click
 
 import statewell
 from statewell._contract import ids, json_text
-from statewell.errors import InvalidArgument
+from statewell.errors import InvalidArgument, quoted
 from statewell_server.cli.children import Children, CommandFailed, Wrapper, status_of
 from statewell_server.cli.options import Command, hold_option, wait_option, with_client
 from statewell_server.cli.printing import one_line, say
@@ -125,6 +126,11 @@ class _Job(Children):
 
     def fetch(self, since: Any = None) -> Iterator[Record]:
         spelled = "" if since is None else json_text.encode(since) if isinstance(since, list) else str(since)
+        if re.search("[\0\ud800-\udfff]", spelled):
+            raise InvalidArgument(
+                f"the cursor {quoted(spelled)} has a character that STATEWELL_SINCE cannot hold; "
+                "move it with `statewell rewind --to`"
+            )
         variables = os.environ | {"STATEWELL_SINCE": spelled}
         with self.start(self._fetch, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, env=variables) as child:
             assert child.stdout

@@ -200,3 +200,10 @@ def test_text_cut_in_the_middle_of_an_emoji_is_passed_on(cli, command, layout):
 
 def test_nan_is_refused_by_name(cli):
     assert "NaN is not a JSON number" in cli(*POLL, "--fetch", """echo '{"id": 1, "at": 1, "n": NaN}'""").stderr
+
+
+def test_cursor_that_no_variable_can_hold_names_its_cause(cli):
+    Path("items").write_text(json.dumps({"id": 1, "at": "a\0"}))
+    command = ["poll", "orders", "--id", "id", "--cursor", "at", "--order", "text", "--fetch", "cat items"]
+    assert cli(*command).exit_code == 0
+    assert "STATEWELL_SINCE cannot hold" in cli(*command).stderr
