@@ -13,10 +13,10 @@ from statewell._contract import ids, json_text
 from statewell._contract.json_text import Raw
 from statewell._contract.limits import check_name
 from statewell._contract.wire import time_of
-from statewell.errors import excerpt, quoted
+from statewell.errors import excerpt, printable, quoted
 from statewell.v1 import pollers_pb2 as pb
 from statewell_server.cli.admin import pages, pattern_of, send
-from statewell_server.cli.options import Command, json_option, with_client, yes_option
+from statewell_server.cli.options import TAKES_NEGATIVE_NUMBERS, Command, json_option, with_client, yes_option
 from statewell_server.cli.printing import counted, one_line, print_fields, print_json, print_table, say
 from statewell_server.cli.reading import confirm
 from statewell_server.core.pollers.outcomes import WORST_FIRST
@@ -232,15 +232,20 @@ def delete(client: statewell.Client, name: str, namespaces: list[str], **manner:
 
 def _id_json(client: statewell.Client, name: str, namespaces: list[str], id: str) -> tuple[str, list[str]]:
     """An id as `failed` prints it, in JSON, with the namespaces in which that item has failed."""
-    having = [each for each in namespaces if any(ids.text_in(i.id_json) == id for i in _failed(client, name, each))]
+    having: dict[str, list[str]] = {}
+    for namespace in namespaces:
+        for item in _failed(client, name, namespace):
+            if id in (text := ids.text_in(item.id_json), printable(text)):
+                having.setdefault(text, []).append(namespace)
     if not having:
         raise click.ClickException(
             f"poller {quoted(name)} has no failed item {quoted(id)}; see `statewell poller failed`"
         )
-    return json_text.encode(id), having
+    meant = id if id in having else next(iter(having))
+    return json_text.encode(meant), having[meant]
 
 
-@poller.command()
+@poller.command(context_settings=TAKES_NEGATIVE_NUMBERS)
 @yes_option
 @_named
 @click.argument("id", required=False)
@@ -256,7 +261,7 @@ def retry(client: statewell.Client, name: str, namespaces: list[str], id: str | 
     _mend(client, namespaces, request, ask="Retry the failed items of", told=told, **manner)
 
 
-@poller.command()
+@poller.command(context_settings=TAKES_NEGATIVE_NUMBERS)
 @yes_option
 @_named
 @click.argument("id")

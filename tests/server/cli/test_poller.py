@@ -104,3 +104,12 @@ def test_breaking_a_pollers_lease_without_its_scope_names_the_scope(cli, state):
     results = []
     poll(state, [1], lambda item: results.append(cli("lease", "break", "orders", "--yes")))
     assert "add --scope poll" in results[0].stderr
+
+
+@pytest.mark.parametrize("id_", [-1001, "a\0b", "a\nb", (1, "a")])
+def test_an_id_is_taken_as_failed_prints_it(cli, state, id_):
+    state.poll("orders", lambda since: [1], refuse, id=lambda item: id_, cursor=int, max_attempts=1)
+    printed = cli("poller", "failed", "orders").stdout.split("\t")[1]
+    assert cli("poller", "retry", "orders", printed).stdout.startswith("1 item")
+    assert cli("poller", "drop", "orders", printed, "--yes").exit_code == 0
+    assert cli("poller", "failed", "orders").stdout == ""
