@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import glob
 import hashlib
 import itertools
 from datetime import timedelta
@@ -78,6 +79,7 @@ def _environment() -> jinja2.Environment:
         lines=_lines,
         verbatim=escape,
         laid_out=documents.laid_out,
+        as_pattern=glob.escape,
         id_text=ids.text_in,
     )
     return environment

@@ -179,3 +179,12 @@ def test_a_store_that_is_away_gets_a_clear_page():
 def test_the_overview_says_so_if_the_monitor_is_off():
     with serve(monitor_limit=0) as server:
         assert "--monitor-limit 0" in text(visit(server, url()))
+
+
+def test_a_namespace_with_a_wildcard_in_its_name_links_to_its_own_pollers_only(server):
+    for namespace in ("shop[1]", "shop1"):
+        server.client(namespace=namespace).follow(f"of {namespace}", lambda token: [], print)
+    surveyed(server)
+    page = visit(server, url("values", namespace="shop[1]")).data.decode()
+    [link] = re.findall(r'href="([^"]*)">Pollers and syncs', page)
+    assert names(visit(server, link)) == ["of shop[1]"]
