@@ -188,3 +188,11 @@ def test_a_namespace_with_a_wildcard_in_its_name_links_to_its_own_pollers_only(s
     page = visit(server, url("values", namespace="shop[1]")).data.decode()
     [link] = re.findall(r'href="([^"]*)">Pollers and syncs', page)
     assert names(visit(server, link)) == ["of shop[1]"]
+
+
+def test_the_oldest_step_of_a_history_is_not_passed_off_as_a_change(server, state):
+    for page in range(30):
+        state.set("config", {"page": page, "region": "eu"})
+    shown = text(visit(server, url("value", namespace="acme", key="config")))
+    assert shown.count("All that it held") == 1
+    assert re.search(r"All that it held: page \d+ region", shown)
