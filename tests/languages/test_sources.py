@@ -13,11 +13,12 @@ from tests.support.processes import ROOT
 pytestmark = [pytest.mark.extra, pytest.mark.timeout(600)]
 
 
-def test_go_is_formatted_tidy_and_passes_vet(project):
+@pytest.mark.parametrize("module", [GO, ROOT / "benchmarks/go"], ids=["client", "benchmark"])
+def test_go_is_formatted_tidy_and_passes_vet(project, module):
     project("go")  # Then gRPC is compiled, and not by two processes at once.
-    assert run("gofmt", "-l", ".", cwd=GO, env=variables()) == ""
-    call("go", "mod", "tidy", "-diff", cwd=GO)
-    call("go", "vet", "./...", cwd=GO)
+    assert run("gofmt", "-l", ".", cwd=module, env=variables()) == ""
+    call("go", "mod", "tidy", "-diff", cwd=module)
+    call("go", "vet", "./...", cwd=module)
 
 
 def test_gos_stubs_match_the_protos(project, tmp_path):

@@ -45,6 +45,8 @@ def _named(command: Command) -> Command:
         check_name("name", name)
         if pattern_of(client):
             namespaces = [each.namespace for each in _listed(client, status) if each.name == name]
+            if client.namespace in namespaces:  # It is a name, such as "shop[1]", that only looks like a pattern.
+                namespaces = [client.namespace]
         else:
             found = send(client, pb.GetPollerRequest(name=name)).poller
             namespaces = [found.namespace] if status in (None, found.status) else []

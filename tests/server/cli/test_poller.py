@@ -113,3 +113,10 @@ def test_an_id_is_taken_as_failed_prints_it(cli, state, id_):
     assert cli("poller", "retry", "orders", printed).stdout.startswith("1 item")
     assert cli("poller", "drop", "orders", printed, "--yes").exit_code == 0
     assert cli("poller", "failed", "orders").stdout == ""
+
+
+def test_a_namespace_that_looks_like_a_pattern_is_changed_alone(cli, server):
+    for name in ("shop[1]", "shop1"):
+        poll(server.client(namespace=name), [1])
+    cli("poller", "delete", "orders", "-n", "shop[1]", "--yes")
+    assert [each.namespace for each in server.client().pollers.list("*")] == ["shop1"]
