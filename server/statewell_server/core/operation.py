@@ -50,6 +50,8 @@ class Operation:
     deed: Deed | None = None
     """What the namespace's record of operators' changes is to say, if it changes anything."""
     names: Sequence[str] = ()
+    likely_absent: Sequence[str] = ()
+    """Those of `names` that are made for one occasion, and so are seldom there before it."""
     scans: Sequence[Scan] = ()
 
     def foreseen(self, snapshot: Snapshot) -> Iterable[str]:

@@ -10,6 +10,8 @@ import msgspec
 
 from statewell._contract.limits import MAX_MESSAGE_BYTES
 
+CLOCK_SLACK_MICROS = 10_000
+
 
 class Row(msgspec.Struct, frozen=True, gc=False, array_like=True):
     """Neither text contains NUL. Only `expires_at` means anything to a store."""
@@ -60,12 +62,23 @@ class Snapshot:
     pages: dict[Scan, Page]
     left_out: dict[str, int] = field(default_factory=dict)
     """The size of each value that was left out. Its row has "" instead."""
+    life: str = ""
+    """From a store that can check a Presumption. It changes if the store may have gone back to an earlier state."""
 
     def add(self, name: str, row: Row, inline_bytes: int) -> None:
         if len(row.value) > inline_bytes:
             self.left_out[name] = len(row.value.encode())
             row = Row("", row.meta, row.version, row.expires_at)
         self.rows[name] = row
+
+
+class Presumption(NamedTuple):
+    """What a round took for granted, beside the revision, when it did without a read."""
+
+    life: str
+    now: int
+    """The store's clock is no earlier than this, and no more than CLOCK_SLACK_MICROS later."""
+    absent: list[str]
 
 
 @dataclass(slots=True)
@@ -80,3 +93,5 @@ class Commit:
     deletes: list[str]
     reclaims: bool = False
     """It frees more than it writes, now or through the sweeper. So a store that is full should still try."""
+    presumption: Presumption | None = None
+    """If it is wrong, the commit is lost, as it would be at another revision."""

@@ -9,11 +9,13 @@ from functools import partial
 from typing import NamedTuple
 
 from statewell.errors import StatewellError, Unavailable
+from statewell_server.core.admission import Request
 from statewell_server.core.allowance import Allowance
 from statewell_server.core.draft import Draft, Retention, RoundAbandoned
 from statewell_server.core.names import ORIGIN
 from statewell_server.core.round import Applied, apply_round, foreseen_by, wanted_by
-from statewell_server.core.rows import Snapshot, Wanted
+from statewell_server.core.rows import Commit, Snapshot, Wanted
+from statewell_server.engine.memory import Memory, Recalled
 from statewell_server.engine.queues import Job, Lane, Mode, Queues, Round
 from statewell_server.observe import logs
 from statewell_server.observe.metrics import Metrics
@@ -50,6 +52,7 @@ class Committer:
         self._metrics = metrics
         self._clock = clock
         self._on_change = on_change
+        self._memory = Memory()
         self._complaints = logs.Throttle()
 
     def work(self, mode: Mode) -> None:
@@ -119,10 +122,34 @@ class Committer:
 
     def _round(self, store: Rounds, batch: _Batch) -> dict[Lane, Applied]:
         """The lanes that had nothing to commit, or whose commit went through."""
-        applied = self._apply(store, batch)
+        requests = {lane: [job.request for job in jobs] for lane, jobs in batch.live.items()}
+        recalled = {
+            lane: found
+            for lane in (requests if batch.mode is Mode.WRITE else ())
+            if (found := self._memory.recall(lane.namespace, requests[lane]))
+        }
+        applied = self._apply(store, batch, requests, recalled)
         commits = {lane.namespace: commit for lane, done in applied.items() if (commit := done.draft.commit())}
-        if not commits:
-            return applied
+        for lane, found in recalled.items():
+            if commit := commits.get(lane.namespace):
+                commit.presumption = found.presumption()
+        won = self._commit(store, batch, commits) if commits else set()
+
+        for lane in requests:
+            commit = commits.get(lane.namespace)
+            if commit and lane.namespace not in won:
+                self._memory.forget(lane.namespace)
+                del applied[lane]
+            elif commit and lane.writes:
+                self._memory.note_commit(lane.namespace, commit)
+            elif lane in recalled:  # Only a commit could have shown that memory was right.
+                self._memory.doubt(lane.namespace)
+                applied.pop(lane, None)
+            if lane in recalled and lane not in applied and lane in batch.live:
+                batch.again[lane] = batch.live.pop(lane)  # That is no sign of a rival, so it counts as no loss.
+        return applied
+
+    def _commit(self, store: Rounds, batch: _Batch, commits: dict[str, Commit]) -> set[str]:
         started = time.monotonic()
         try:
             won = store.commit(commits)
@@ -131,32 +158,20 @@ class Committer:
             self._drop(batch, failure.failures)
         self._metrics.commit_seconds.observe(time.monotonic() - started)
         self._metrics.batch_size.observe(sum(map(len, batch.live.values())))
-        return {lane: done for lane, done in applied.items() if lane.namespace in won or lane.namespace not in commits}
+        return won
 
-    def _apply(self, store: Rounds, batch: _Batch) -> dict[Lane, Applied]:
-        live, allowance = batch.live, Allowance(light=batch.mode.is_light)
-        requests = {lane: [job.request for job in jobs] for lane, jobs in live.items()}
-        wanted = {lane.namespace: wanted_by(requests[lane]) for lane in live}
-        allowance.share_out(wanted.values())
-        try:
-            snapshots = store.read(wanted)
-        except PartialFailure as failure:
-            snapshots = failure.rest
-            self._drop(batch, failure.failures)
-        new = [lane.namespace for lane in live if lane.writes and not snapshots[lane.namespace].revision]
-        try:
-            origin = store.read({ORIGIN: Wanted()})[ORIGIN].revision if new else 0
-        except PartialFailure as failure:
-            origin = 0
-            self._drop(batch, dict.fromkeys(new, failure))
-
-        foreseen = {lane.namespace: foreseen_by(requests[lane], snapshots[lane.namespace]) for lane in live}
-        if more := {namespace: Wanted(names) for namespace, names in foreseen.items() if names}:
-            allowance.share_out(more.values())
-            _read_ahead(store, more, wanted, snapshots)
+    def _apply(
+        self, store: Rounds, batch: _Batch, requests: dict[Lane, list[Request]], recalled: dict[Lane, Recalled]
+    ) -> dict[Lane, Applied]:
+        allowance = Allowance(light=batch.mode.is_light)
+        wanted = {lane.namespace: wanted_by(each) for lane, each in requests.items()}
+        snapshots, origin = {lane.namespace: found.snapshot for lane, found in recalled.items()}, 0
+        if unknown := {lane: each for lane, each in requests.items() if lane not in recalled}:
+            snapshots |= self._read(store, batch, unknown, wanted, allowance)
+            origin = self._origin(store, batch, snapshots)
 
         applied = {}
-        for lane in list(live):
+        for lane in list(batch.live):
             snapshot = snapshots[lane.namespace]
             snapshot.now = self._clock(snapshot.now)
             read = partial(_read_more, store, lane.namespace, snapshot.revision)
@@ -167,6 +182,42 @@ class Committer:
                 if isinstance(abandoned.__cause__, StoreError):
                     self._drop(batch, {lane.namespace: abandoned.__cause__})
         return applied
+
+    def _read(
+        self,
+        store: Rounds,
+        batch: _Batch,
+        requests: dict[Lane, list[Request]],
+        wanted: dict[str, Wanted],
+        allowance: Allowance,
+    ) -> dict[str, Snapshot]:
+        unread = {lane.namespace: wanted[lane.namespace] for lane in requests}
+        allowance.share_out(unread.values())
+        try:
+            snapshots = store.read(unread)
+        except PartialFailure as failure:
+            snapshots = failure.rest
+            self._drop(batch, failure.failures)
+        more = {}
+        for lane, each in requests.items():
+            if snapshot := snapshots.get(lane.namespace):
+                if lane.writes:
+                    self._memory.note_read(lane.namespace, each, snapshot)
+                if names := foreseen_by(each, snapshot):
+                    more[lane.namespace] = Wanted(names)
+        if more:
+            allowance.share_out(more.values())
+            _read_ahead(store, more, wanted, snapshots)
+        return snapshots
+
+    def _origin(self, store: Rounds, batch: _Batch, snapshots: dict[str, Snapshot]) -> int:
+        """Where new namespaces start counting, if there are any."""
+        new = [lane.namespace for lane in batch.live if lane.writes and not snapshots[lane.namespace].revision]
+        try:
+            return store.read({ORIGIN: Wanted()})[ORIGIN].revision if new else 0
+        except PartialFailure as failure:
+            self._drop(batch, dict.fromkeys(new, failure))
+            return 0
 
     def _drop(self, batch: _Batch, failures: Mapping[str, StoreError]) -> None:
         """Fails some lanes and takes them out of the round, so that one dead node of a cluster stops no other."""

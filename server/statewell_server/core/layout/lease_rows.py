@@ -82,6 +82,7 @@ class Fenced(Operation):
         self.operation, self.fence = operation, fence
         self.role, self.writes, self.brief = operation.role, operation.writes, operation.brief
         self.reclaims, self.deed = operation.reclaims, operation.deed
+        self.likely_absent = operation.likely_absent
         self.names, self.scans = [*operation.names, fence.name], operation.scans
 
     def apply(self, draft: Draft) -> Any:

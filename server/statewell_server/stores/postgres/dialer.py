@@ -14,7 +14,7 @@ import psycopg
 from psycopg import pq
 from psycopg.adapt import Transformer
 from psycopg.conninfo import conninfo_attempts, conninfo_to_dict, timeout_from_conninfo
-from psycopg.errors import ConnectionTimeout, Diagnostic
+from psycopg.errors import ConnectionTimeout, Diagnostic, DuplicatePreparedStatement, InvalidSqlStatementName
 
 from statewell_server.config import is_well_formed
 from statewell_server.stores.base import StoreMisconfigured
@@ -27,6 +27,7 @@ _DEFAULTS = {
     "keepalives_interval": 2,
     "tcp_user_timeout": 10_000,
 }
+_GREETING = "SELECT current_setting('transaction_read_only'), pg_backend_pid()"
 _PORTS = re.compile("[0-9,]*")
 
 Host = tuple[tuple[str, Any], ...]
@@ -41,7 +42,6 @@ class Connection(psycopg.Connection[Any]):
 
     @classmethod
     def to(cls, host: Host) -> Connection:
-        # Prepared statements belong to a connection, which a pooler in transaction mode takes away.
         connection = cls.connect(**dict(host), autocommit=True, prepare_threshold=None)
         connection.host = host
         connection.isolation_level = psycopg.IsolationLevel.READ_COMMITTED
@@ -58,7 +58,7 @@ class Connection(psycopg.Connection[Any]):
         timer = threading.Timer(seconds, self.cut, ["connection timeout expired"])
         timer.start()
         try:
-            [(read_only,)] = self.execute("SHOW transaction_read_only").fetchall()
+            [(read_only, process)] = self.execute(_GREETING).fetchall()
         except psycopg.OperationalError:
             if self.cut_because:
                 raise ConnectionTimeout(self.cut_because) from None
@@ -67,11 +67,15 @@ class Connection(psycopg.Connection[Any]):
             timer.cancel()
         if read_only == "on":
             raise psycopg.OperationalError(f"the session at {self.info.host}, port {self.info.port}, is read-only")
+        # Prepared statements belong to a session, which a pooler takes away. It shows by a process id of its own.
+        self._is_direct = process == self.info.backend_pid
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         # libpq may close its descriptor at any moment, and the number may then go to another socket.
         self._socket = socket.socket(fileno=socket.dup(self.fileno()))
+        self._is_direct = False
+        self._names: dict[bytes, bytes] = {}
         self._loaders: dict[bytes, psycopg.abc.Transformer] = {}
 
     def call(self, statement: bytes, arguments: Sequence[str | None]) -> list[Any]:
@@ -79,12 +83,12 @@ class Connection(psycopg.Connection[Any]):
 
         libpq does the waiting, so the thread needs the interpreter back once, and not after each step of the exchange.
         """
-        encoded = [None if argument is None else argument.encode() for argument in arguments]
-        result = self.pgconn.exec_params(statement, encoded, result_format=pq.Format.BINARY)
-        if result.status != pq.ExecStatus.TUPLES_OK:
-            if self.broken:
-                raise psycopg.OperationalError(result.get_error_message())
-            raise psycopg.errors.error_from_result(result)
+        encoded: list[Any] = [None if argument is None else argument.encode() for argument in arguments]
+        if self._is_direct:
+            result = self.pgconn.exec_prepared(self._name_of(statement), encoded, result_format=pq.Format.BINARY)
+        else:
+            result = self.pgconn.exec_params(statement, encoded, result_format=pq.Format.BINARY)
+        self._require(result, pq.ExecStatus.TUPLES_OK)
         if not (known := statement in self._loaders):
             self._loaders[statement] = Transformer(self)
         loader = self._loaders[statement]
@@ -92,6 +96,23 @@ class Connection(psycopg.Connection[Any]):
         rows = loader.load_rows(0, result.ntuples, tuple)
         result.clear()
         return rows
+
+    def _name_of(self, statement: bytes) -> bytes:
+        if not (name := self._names.get(statement)):
+            name = b"statewell_%d" % len(self._names)
+            self._require(self.pgconn.prepare(name, statement), pq.ExecStatus.COMMAND_OK)
+            self._names[statement] = name
+        return name
+
+    def _require(self, result: pq.abc.PGresult, status: pq.ExecStatus) -> None:
+        if result.status == status:
+            return
+        if self.broken:
+            raise psycopg.OperationalError(result.get_error_message())
+        error = psycopg.errors.error_from_result(result)
+        # In case it is a pooler all the same.
+        self._is_direct &= not isinstance(error, InvalidSqlStatementName | DuplicatePreparedStatement)
+        raise error
 
     def cut(self, cause: str) -> None:
         """Fails the statement that another thread is waiting for."""
@@ -115,6 +136,7 @@ class Dialer:
         self.description = f"Postgres at {place or 'its default address'}"
         self.failure: str | None = None
         """Why Postgres could not be reached, unless it has been since."""
+        self.dials = 0
         self._settings = {**_DEFAULTS, **given, "client_encoding": "UTF8"}
         self._failed_at: dict[Host, float] = {}
 
@@ -132,7 +154,7 @@ class Dialer:
                 self.distrust(host)
                 causes.append(cause_of(error))
             else:
-                self.failure = None
+                self.failure, self.dials = None, self.dials + 1
                 return connection
         self.failure = failure = "; ".join(dict.fromkeys(causes))
         raise psycopg.OperationalError(failure)

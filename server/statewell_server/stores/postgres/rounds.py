@@ -11,7 +11,7 @@ import msgspec
 import psycopg
 
 from statewell_server.core.names import join, split
-from statewell_server.core.rows import Commit, Page, Row, Snapshot, Wanted
+from statewell_server.core.rows import CLOCK_SLACK_MICROS, Commit, Page, Row, Snapshot, Wanted
 from statewell_server.stores import base
 from statewell_server.stores.postgres.dialer import Connection
 
@@ -26,8 +26,10 @@ _FEWEST_INSERTS = 16
 class PostgresRounds:
     """Raises psycopg's errors, which the store translates."""
 
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Connection, dials: int) -> None:
+        """`dials` counts the connections made so far. A new one may lead to a database that has been restored."""
         self._connection = connection
+        self._dials = f"{dials} "
 
     def read(self, wanted: Mapping[str, Wanted]) -> dict[str, Snapshot]:
         scans = [(namespace, scan) for namespace, want in wanted.items() for scan in want.scans]
@@ -45,7 +47,8 @@ class PostgresRounds:
                 # A demoted primary still answers reads, and its answers grow stale.
                 if meta == "on":
                     raise psycopg.errors.ReadOnlySqlTransaction("the server is read-only")
-                snapshots[key].revision, snapshots[key].now = version, expires_at
+                snapshot = snapshots[key]
+                snapshot.revision, snapshot.now, snapshot.life = version, expires_at, self._dials + value
             elif not key:
                 pages[part - 1] = pages[part - 1]._replace(cut_short=True)
             else:
@@ -79,9 +82,23 @@ class PostgresRounds:
             _numbers([row.expires_at for row in rows]),
             _owners(deletes),
             _keys(zip(namespaces, deletes, strict=True)),
+            *self._presumed(namespaces, ordered),
         )
         [(won, *_)] = self._connection.call(_COMMIT, arguments)
         return {namespace for namespace, held in zip(namespaces, won, strict=True) if held}
+
+    def _presumed(self, namespaces: list[str], commits: list[Commit]) -> Sequence[str | None]:
+        presumptions = [commit.presumption for commit in commits]
+        if not (lives := {each.life for each in presumptions if each}):
+            return [None] * 5
+        life, absent = lives.pop(), [each.absent if each else [] for each in presumptions]
+        return (
+            life.removeprefix(self._dials) if life.startswith(self._dials) and not lives else "",
+            _numbers([each.now if each else 0 for each in presumptions]),
+            str(CLOCK_SLACK_MICROS),
+            _owners(absent),
+            _keys(zip(namespaces, absent, strict=True)),
+        )
 
 
 # These spell arrays for Postgres a whole column at a time, where psycopg would take an element at a time.

@@ -38,7 +38,7 @@ class Connections:
             self._writer.execute("PRAGMA synchronous = FULL")
             self._writer.execute("PRAGMA fullfsync = ON")  # On macOS, a plain fsync does not reach the disk.
             self._writer.execute("PRAGMA secure_delete = FAST")  # Some builds would write over all that they free.
-            self.reserve = path and Reserve(path)
+            self.reserve = Reserve(path) if path else None
         except BaseException:
             self._writer.close()
             raise

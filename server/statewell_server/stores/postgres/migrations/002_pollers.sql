@@ -3,7 +3,8 @@
 -- So do its functions, for those of its servers that are still running.
 
 -- Being STABLE, all its statements see one snapshot. `part` tells what a row of the result is:
---   -1  a namespace: `version` is its revision, `expires_at` the clock, and `meta` whether we are read-only
+--   -1  a namespace: `version` is its revision, `expires_at` the clock, `meta` whether we are read-only, and
+--       `value` when this Postgres started
 --    0  a row that was wanted by key
 --    n  a row of the nth scan, or with no key, the mark that this scan was cut short
 -- A value of more than `inline_bytes` is left out. Its `size` is known without reading it.
@@ -18,7 +19,7 @@ DECLARE
     found_bytes bigint;
 BEGIN
     RETURN QUERY
-    SELECT -1, wanted, '', current_setting('transaction_read_only'),
+    SELECT -1, wanted, extract(epoch FROM pg_postmaster_start_time())::text, current_setting('transaction_read_only'),
            coalesce((SELECT revision FROM statewell.namespaces WHERE name = wanted), 0),
            (extract(epoch FROM clock_timestamp()) * 1000000)::bigint, 0
     FROM (SELECT unnest(names) COLLATE "C" AS wanted) AS given
@@ -55,4 +56,31 @@ BEGIN
             END IF;
         END LOOP;
     END LOOP;
+END $$;
+
+-- For commits that were made without a read: returns `expected`, with -1 where a presumption is wrong.
+-- A clock of 0 is that of a commit which presumed nothing. `owners` are the positions of the keys' namespaces.
+-- Rows change only with their revision, so a key that is absent now is so still if the guard then holds.
+CREATE FUNCTION statewell.verify(
+    expected bigint[], started text, clocks bigint[], slack bigint, owners int[], keys text[]
+) RETURNS bigint[]
+LANGUAGE plpgsql STABLE
+SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off
+AS $$
+DECLARE
+    clock bigint := (extract(epoch FROM clock_timestamp()) * 1000000)::bigint;
+    is_same boolean := started = extract(epoch FROM pg_postmaster_start_time())::text;
+    present text;
+BEGIN
+    FOR i IN 1..cardinality(clocks) LOOP
+        IF clocks[i] > 0 AND NOT (is_same AND clock - clocks[i] BETWEEN 0 AND slack) THEN
+            expected[i] := -1;
+        END IF;
+    END LOOP;
+    IF cardinality(keys) > 0 THEN
+        FOR present IN SELECT key FROM statewell.rows WHERE key = ANY (keys) LOOP
+            expected[owners[array_position(keys, present)]] := -1;
+        END LOOP;
+    END IF;
+    RETURN expected;
 END $$;
