@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import json
 import re
 from dataclasses import dataclass
@@ -23,6 +24,7 @@ NATURAL = "natural"  # Likewise, in natural order.
 
 _TEXTS = (TEXT, ANY_TEXT, NATURAL)
 _DECIMAL = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
+_PLAIN_INTEGER = "-?[0-9]{1,40}"
 _HEX = re.compile("[0-9a-fA-F]+")
 _PUNCTUATION = re.compile(r"[\W_]")
 _decode_exactly = json.JSONDecoder(parse_int=Decimal, parse_float=Decimal).decode
@@ -52,6 +54,8 @@ class Cursor(NamedTuple):
 
 def encode(value: object, what: str = "cursor") -> str:
     """The JSON text of a cursor, in which a datetime, a date and a Decimal become strings."""
+    if type(value) is str:
+        return json_text.encode(value, what)
     if isinstance(value, list | tuple):
         return json_text.encode([_plain(part, what) for part in value], what)
     return json_text.encode(_plain(value, what), what)
@@ -116,6 +120,19 @@ class Reading:
                 + _cure(stored, given)
             )
         return given
+
+    def column(self, texts: list[str], kind: str) -> list[Cursor] | None:
+        """Cursors of one kind, read much faster, if all are plain integers or plain times. Otherwise None."""
+        positions: list[Any] | None = None
+        if self.order:
+            return None
+        if kind == NUMBER and json_text.all_match(_PLAIN_INTEGER, texts):
+            positions = list(map(Decimal, texts))
+        elif kind == INSTANT and json_text.all_match(f'"{instants.PLAIN}"', texts):
+            positions = instants.parse_plain([text[1:-1] for text in texts], self.zone)
+        # This is Cursor's constructor without its frame of Python, which would be a third of the cost.
+        fields = zip(texts, itertools.repeat(kind), zip(positions or ()))
+        return list(map(functools.partial(tuple.__new__, Cursor), fields)) if positions else None
 
     def _orders(self, parts: list[Any]) -> tuple[str, ...]:
         if isinstance(self.order, str):

@@ -23,7 +23,7 @@ def text_of(id: Id) -> str:
 
 
 def encode(id: Id) -> str:
-    return json_text.encode(_wire(id), "id")
+    return json_text.encode(id if type(id) is str or type(id) is int else _wire(id), "id")
 
 
 def decode(text: str) -> Any:
@@ -36,6 +36,11 @@ def text_in(encoded: str) -> str:
     if not (text := _text(json_text.decode(encoded))):
         raise InvalidArgument("an item's id is empty, so it cannot be told from others; give each its own")
     return text
+
+
+def plain_texts(encoded: list[str]) -> list[str] | None:
+    """`text_in` for each, much faster, if all are plain."""
+    return [text.strip('"') for text in encoded] if json_text.all_match(json_text.PLAIN, encoded) else None
 
 
 def _wire(id: object, nested: bool = False) -> Any:

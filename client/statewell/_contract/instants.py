@@ -14,6 +14,9 @@ from statewell.errors import InvalidArgument, quoted
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 SECOND = 10**9
 
+PLAIN = r"\d{4}-\d\d-\d\d[T ](?:[01]\d|2[0-3]):\d\d:\d\d(?:\.\d{1,6})?(?:Z|[+-]\d\d:[0-5]\d)?"
+"""The usual spellings, which Python's own parser reads as ours does."""
+
 _LONGEST_SPELLING = 200
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()  # noqa: SIM905
@@ -128,6 +131,8 @@ def parse(text: str, zone: tzinfo = UTC, *, released: bool = False) -> int | Non
     A time that names no zone is in `zone`, and in an hour that repeats, it is the earlier one. With `released`,
     only the layouts of the first release count.
     """
+    if _compiled(PLAIN).fullmatch(text) and (plain := parse_plain([text], zone)):
+        return plain[0]
     if not (match := _layout(text, released)):
         return None
     fields = match.groupdict()
@@ -143,6 +148,16 @@ def parse(text: str, zone: tzinfo = UTC, *, released: bool = False) -> int | Non
         raise InvalidArgument(f"{quoted(text)} is not a real instant: {error}") from None
     fraction = int((fields.get("fraction") or "")[:9].ljust(9, "0"))
     return ((local - EPOCH) // timedelta(seconds=1) + leap) * SECOND + fraction
+
+
+def parse_plain(texts: list[str], zone: tzinfo) -> list[int] | None:
+    """`parse`, for many that match PLAIN. None if one is no real instant, or is a leap second."""
+    try:
+        times = list(map(datetime.fromisoformat, texts))
+    except ValueError:
+        return None
+    spans = [(time if time.tzinfo else time.replace(tzinfo=zone)) - EPOCH for time in times]
+    return [(span.days * 86_400 + span.seconds) * SECOND + span.microseconds * 1000 for span in spans]
 
 
 def is_unsortable(text: str, *, released: bool = False) -> bool:

@@ -7,10 +7,14 @@ import math
 import re
 from collections.abc import Callable
 from itertools import accumulate
+from json.encoder import encode_basestring
 from typing import Any, NoReturn
 
 from statewell._contract.limits import MAX_NUMBER_DIGITS, MAX_NUMBER_EXPONENT, MAX_VALUE_BYTES, MAX_VALUE_DEPTH
 from statewell.errors import InvalidArgument, excerpt
+
+PLAIN = r'0|-?[1-9][0-9]{0,39}|"[^"\\\x00-\x1f]{1,1000}+"'
+"""A pattern for the commonest JSON: an integer, or a short string that is not empty and has no escape."""
 
 
 class Raw:
@@ -36,11 +40,16 @@ def _decoding(decoder: json.JSONDecoder) -> Callable[[str], Any]:
 decode = _decoding(json.JSONDecoder())
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_SHORT_LENGTH, _SHORT_BITS = 4096, 128
 _INTEGER_BOUND = 10**MAX_NUMBER_DIGITS
 
 
 def encode(value: object, what: str = "value") -> str:
     """The text of `value`. Raises InvalidArgument, with the path, for whatever JSON cannot hold."""
+    if type(value) is str and len(value) < _SHORT_LENGTH and value.isascii():
+        return encode_basestring(value)
+    if type(value) is int and value.bit_length() < _SHORT_BITS:
+        return str(value)
     if isinstance(value, Raw):
         text = value.text
     else:
@@ -119,6 +128,12 @@ def check(text: str, what: str = "value") -> str:
     except _Unfit as unfit:
         raise InvalidArgument(f"{what} {unfit}") from None
     return text
+
+
+def all_match(pattern: str, texts: list[str]) -> bool:
+    """Whether there are texts and each is a match, in one pass. The pattern must match no newline."""
+    lines = "\n".join(texts) + "\n"
+    return lines.count("\n") == len(texts) and bool(re.fullmatch(f"(?:(?:{pattern})\n)++", lines, re.ASCII))
 
 
 def _check_size(text: str, what: str) -> None:

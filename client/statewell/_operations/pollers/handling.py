@@ -18,10 +18,18 @@ from statewell.v1 import pollers_pb2 as pb
 _MAX_MESSAGE_LENGTH = 4000
 
 
-class _Task(NamedTuple):
-    given: Any
+class _Tasks(NamedTuple):
+    given: list[Any]
     """To the handler, or to `on_error`."""
-    problem: Exception | None
+    problems: dict[int, Exception]
+    """By position."""
+
+    def usable(self, first: int, most: int) -> list[Any]:
+        """Up to the first that is not."""
+        end = first + most
+        if self.problems:
+            end = next((at for at in range(first, end) if at in self.problems), end)
+        return self.given[first:end]
 
 
 def run_error(error: BaseException) -> pb.RunError:
@@ -41,16 +49,16 @@ class Handler:
         """Does tasks until one fails that is to be stored, and returns its error. `report` is kept true throughout."""
         tasks = self._tasks(work, held)
         size = full = self._functions.flush_every if self._functions.handle_batch else 1
-        while (first := report.done) < len(tasks):
-            batch = self._usable(tasks[first : first + size])
-            error = await self._handle(batch) if batch else tasks[first].problem
+        while (first := report.done) < len(tasks.given):
+            batch = tasks.usable(first, size)
+            error = await self._handle(batch) if batch else tasks.problems[first]
             if error is None:
                 report.done += len(batch)
             elif not (self._stores or self._functions.on_error):
                 raise error
             elif len(batch) > 1:
                 size = len(batch) // 2
-            elif not await self._lets_go_on(tasks[first].given, error):
+            elif not await self._lets_go_on(tasks.given[first], error):
                 raise error
             elif self._stores:
                 report.failure.CopyFrom(self._failure(error, held, work.indexes[first] if work.indexes else None))
@@ -60,29 +68,28 @@ class Handler:
                 report.done, size = first + 1, full
         return None
 
-    def _tasks(self, work: pb.Work, held: Held) -> list[_Task]:
+    def _tasks(self, work: pb.Work, held: Held) -> _Tasks:
         if work.stored:
-            return [self._stored(each, work.kinds[at] if work.kinds else "") for at, each in enumerate(work.stored)]
-        problems = {each.index: from_proto(each.error) for each in work.unusable} | held.problems
-        tasks = [_Task(held.items[index], problems.get(index)) for index in work.indexes]
-        for at, (kind, index) in enumerate(zip(work.kinds, work.indexes, strict=False)):
-            if index not in problems:
-                tasks[at] = _Task(_difference(kind, held.group.ids_json[index], held.items[index]), None)
+            return self._stored(work)
+        indexes = list(work.indexes)
+        by_index = {each.index: from_proto(each.error) for each in work.unusable} | held.problems
+        problems = {at: by_index[index] for at, index in enumerate(indexes) if index in by_index}
+        given = [held.items[index] for index in indexes]
+        for at, kind in enumerate(work.kinds):
+            if at not in problems:
+                given[at] = _difference(kind, held.group.ids_json[indexes[at]], given[at])
+        return _Tasks(given, problems)
+
+    def _stored(self, work: pb.Work) -> _Tasks:
+        tasks = _Tasks([], {})
+        for at, stored in enumerate(work.stored):
+            text = stored.item_json
+            try:
+                item = typed.decode(text, self._functions.item_type, "the stored item") if text else None
+            except InvalidArgument as error:
+                item, tasks.problems[at] = typed.decode(text, None, "the stored item"), error
+            tasks.given.append(_difference(work.kinds[at], stored.id_json, item) if work.kinds else item)
         return tasks
-
-    def _stored(self, stored: pb.Work.Stored, kind: str) -> _Task:
-        text, problem = stored.item_json, None
-        try:
-            item = typed.decode(text, self._functions.item_type, "the stored item") if text else None
-        except InvalidArgument as error:
-            item, problem = typed.decode(text, None, "the stored item"), error
-        return _Task(_difference(kind, stored.id_json, item) if kind else item, problem)
-
-    @staticmethod
-    def _usable(tasks: list[_Task]) -> list[Any]:
-        """Up to the first that is not."""
-        count = next((at for at, task in enumerate(tasks) if task.problem), len(tasks))
-        return [task.given for task in tasks[:count]]
 
     async def _handle(self, batch: list[Any]) -> Exception | None:
         if self._lease.lost:

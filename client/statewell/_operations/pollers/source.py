@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import AsyncIterable, Iterable, Mapping
+from collections.abc import AsyncIterable, Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from datetime import datetime
+from typing import Any, NamedTuple
 
 from statewell._contract import cursors, ids, json_text
 from statewell._contract.limits import MAX_MESSAGE_BYTES, MAX_VALUE_BYTES
 from statewell._operations import typed
-from statewell._operations.pollers.functions import Functions
+from statewell._operations.pollers.functions import Callback, Functions
 from statewell._operations.pollers.signals import Resume, RetryLater
 from statewell._transport.runtimes import END, NeedsAsyncio, Runtime
 from statewell.errors import InvalidArgument, excerpt
@@ -18,7 +19,8 @@ from statewell.v1 import pollers_pb2 as pb
 
 # A request must have room beside its group for one more cursor or token of any size, the lease and a report.
 _FULL_GROUP_BYTES = MAX_MESSAGE_BYTES - MAX_VALUE_BYTES - 64 * 1024
-_ITEM_BYTES = 48
+_TEXT_BYTES = 24
+_AT_HAND = frozenset([str, int, tuple, dict, datetime, type(None)])
 
 
 @dataclass
@@ -29,7 +31,25 @@ class Held:
     items: list[Any] = field(default_factory=list)
     problems: dict[int, Exception] = field(default_factory=dict)
     """What the user's functions raised, by the item's index."""
-    size: int = 0
+
+
+class _Column(NamedTuple):
+    field: str
+    """Of the group."""
+    function: Callback | None
+    encode: Callable[[Any], str]
+    blank: str
+    """For an item on which the function has raised."""
+    texts: list[str]
+
+
+def _columns(functions: Functions) -> list[_Column]:
+    first = _Column("ids_json", functions.id, ids.encode if functions.id else json_text.encode, "null", [])
+    others = [
+        _Column("cursors_json", functions.cursor, cursors.encode, "null", []),
+        _Column("fingerprints", functions.fingerprint, typed.fingerprint, "", []),
+    ]
+    return [first, *(column for column in others if column.function)]
 
 
 class Source:
@@ -40,24 +60,64 @@ class Source:
         if isinstance(items, str | bytes | Mapping) or not isinstance(items, Iterable | AsyncIterable):
             raise InvalidArgument(f"fetch returned {type(items).__name__}; have it yield its items, or return a list")
         self._runtime, self._functions, self._items = runtime, functions, items
-        self._take = runtime.iterate(items)
+        self._iterator = None if isinstance(items, AsyncIterable) else iter(items)
+        self._take = runtime.iterate(items if self._iterator is None else ())
+        self._columns = _columns(functions)
         self._unchecked = stores
         self._idle_token = saved_token
         """If the source gives it back with nothing new, that is not worth a commit."""
 
     async def fill(self, held: Held) -> bool:
         """Returns whether the source may have more. If it raises, `held` has what came before."""
-        while len(held.items) < self._functions.flush_every and held.size < _FULL_GROUP_BYTES:
-            if (item := await self._take()) is END:
+        try:
+            return await self._fill(held)
+        finally:
+            for column in self._columns:
+                getattr(held.group, column.field).extend(column.texts[: len(held.items)])
+                column.texts.clear()
+
+    async def _fill(self, held: Held) -> bool:
+        """This loop runs for every item, so it awaits nothing for one that is at hand."""
+        items, most, size = held.items, self._functions.flush_every, 0
+        iterator, take, columns = self._iterator, self._take, self._columns
+        while len(items) < most and size < _FULL_GROUP_BYTES:
+            if (item := await take() if iterator is None else next(iterator, END)) is END:
                 return False
-            if not isinstance(item, Resume):
-                await self._add(held, item)
-                self._idle_token = ""
-            elif item.token is not None and (token := json_text.encode(item.token, "the token")) != self._idle_token:
-                self._check_resumable()
-                held.group.resume_json, self._idle_token = token, ""
-                break
+            if isinstance(item, Resume):
+                if self._ends_group(held, item):
+                    break
+                continue
+            for _, function, encode, blank, texts in columns:
+                try:
+                    value = function(item) if function else None
+                    if type(value) not in _AT_HAND:
+                        value = await self._runtime.resolve(value)
+                    text = encode(value)
+                except (NeedsAsyncio, RetryLater):
+                    raise
+                except Exception as error:
+                    held.problems.setdefault(len(items), self._problem(error, len(items)))
+                    text = blank
+                texts.append(text)
+                size += _TEXT_BYTES + (len(text) if text.isascii() else len(text.encode()))
+            if self._unchecked and len(items) not in held.problems:
+                self._check_storable(item)
+            items.append(item)
+            self._idle_token = ""
         return True
+
+    def _ends_group(self, held: Held, resume: Resume) -> bool:
+        if resume.token is None or (token := json_text.encode(resume.token, "the token")) == self._idle_token:
+            return False
+        self._check_resumable()
+        held.group.resume_json, self._idle_token = token, ""
+        return True
+
+    def _problem(self, error: Exception, index: int) -> Exception:
+        """Ours name the item, if it has an id."""
+        if isinstance(error, InvalidArgument) and (id_ := self._columns[0].texts[index:]):
+            return InvalidArgument(f"item {excerpt(id_[0], 40)}: {error}")
+        return error
 
     async def close(self) -> None:
         """A source that is left half read lets go of its connection now, and not when it is collected."""
@@ -65,39 +125,6 @@ class Source:
             self._items.close()
         elif inspect.isasyncgen(self._items):
             await self._items.aclose()
-
-    async def _add(self, held: Held, item: Any) -> None:
-        functions, resolve, group = self._functions, self._runtime.resolve, held.group
-        id_, cursor, fingerprint = "null", "null", ""
-        problem: Exception | None = None
-        for column in ("id", "cursor", "fingerprint"):
-            if not (function := getattr(functions, column)):
-                continue
-            try:
-                value = await resolve(function(item))
-                if column == "id":
-                    id_ = ids.encode(value)
-                elif column == "cursor":
-                    cursor = cursors.encode(value)
-                else:
-                    fingerprint = typed.fingerprint(value)
-            except (NeedsAsyncio, RetryLater):
-                raise
-            except InvalidArgument as error:
-                problem = problem or (error if id_ == "null" else InvalidArgument(f"item {excerpt(id_, 40)}: {error}"))
-            except Exception as error:
-                problem = problem or error
-        if problem:
-            held.problems[len(held.items)] = problem
-        elif self._unchecked:
-            self._check_storable(item)
-        held.items.append(item)
-        held.size += _ITEM_BYTES + len((id_ + cursor).encode())
-        group.ids_json.append(id_)
-        if functions.cursor:
-            group.cursors_json.append(cursor)
-        if functions.fingerprint:
-            group.fingerprints.append(fingerprint)
 
     def _check_storable(self, item: Any) -> None:
         back = typed.decode(typed.encode(item, "an item"), self._functions.item_type, "an item")

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import contextlib
-from bisect import bisect_left
+import itertools
 from collections.abc import Sequence
 from functools import cached_property
-from typing import NamedTuple
 
 from statewell._contract import cursors
 from statewell._contract.cursors import TEXT, Cursor
@@ -14,26 +13,23 @@ from statewell.errors import CursorMismatch, InvalidArgument, excerpt, quoted
 from statewell.v1 import pollers_pb2 as pb
 from statewell_server.core.layout import value_rows
 from statewell_server.core.layout.failed_rows import Failed
-from statewell_server.core.layout.idsets import WALK_STEP_ROWS, live
 from statewell_server.core.pollers.groups import Group, digest, pair_of
+from statewell_server.core.pollers.handled import Handled, position_of
 from statewell_server.core.pollers.progress import Task
 from statewell_server.core.pollers.scanner import Scanner, ScanRefused, unusable
 from statewell_server.core.pollers.window import Window
 from statewell_server.core.rows import Row
 from statewell_server.core.rules.advance import stored_cursor
 
-_LATEST = "@"  # Before an id's digest, it names the row among the handled that holds the id's latest cursor.
-
-
-class _Item(NamedTuple):
-    task: Task
-    cursor: Cursor | None
-
 
 class ByCursor(Scanner):
     @cached_property
     def window(self) -> Window:
         return Window(self.options)
+
+    @cached_property
+    def handled(self) -> Handled:
+        return Handled(self.draft, self.rows.handled, self.scan, self.window.reading)
 
     def _parsed(self, text: str) -> Cursor | None:
         return self._cursor(text) if text else None
@@ -132,15 +128,22 @@ class ByCursor(Scanner):
     def judge(self, group: Group) -> list[Task]:
         group.require(cursors=True, fingerprints=self.options.fingerprints)
         try:
-            return self._tasks(self._items(group))
+            return self._tasks(*self._items(group))
         except (InvalidArgument, CursorMismatch) as error:  # It is about the options, and no one item's fault.
             raise ScanRefused(error) from None
 
-    def _items(self, group: Group) -> list[_Item]:
-        """Those that may be new."""
+    def _items(self, group: Group) -> tuple[list[Task], Sequence[Cursor | None]]:
+        """A task for each item, and its cursor if it has one."""
         scan, name, reading = self.scan, self.rows.name, self.window.reading
         model = self._parsed(scan.greatest or scan.since or scan.model)
-        items, needs_key = [], bool(self.options.max_attempts or self.poller.failed)
+        needs_key = bool(self.options.max_attempts or self.poller.failed)
+        if model and group.plain_ids and all(group.fingerprints) and (met := reading.column(group.cursors, model.kind)):
+            blanks = itertools.repeat("")
+            keys = map(digest, group.plain_ids) if needs_key else blanks
+            columns = (keys, blanks, group.cursors, group.plain_ids, group.fingerprints or blanks)
+            return list(map(Task, itertools.count(), *columns)), met
+
+        tasks, found = [], []
         for index, text in enumerate(group.cursors):
             id_, cursor = "", None
             try:
@@ -148,30 +151,33 @@ class ByCursor(Scanner):
                     id_ = group.id(index)
                 cursor = reading.beside(text, model, name) if model else reading.parse(text)
                 id_ = id_ or group.id(index)
-                task = Task(index, "", pair_of(id_, cursor), text, group.fingerprint(index))
+                task = Task(index, "", pair_of(id_, cursor), text, fingerprint=group.fingerprint(index))
                 task.key = digest(id_) if needs_key else ""
             except (InvalidArgument, CursorMismatch) as error:
                 task = unusable(index, error, id_)
             if not model and cursor and not task.problem:
                 self._adopt(model := cursor)
                 scan.model = text
-            items.append(_Item(task, cursor if model else None))
-        return items
+            tasks.append(task)
+            found.append(cursor if model else None)
+        return tasks, found
 
-    def _tasks(self, items: list[_Item]) -> list[Task]:
-        draft, counts, handled = self.draft, self.counts, self.rows.handled
-        usable = [cursor for task, cursor in items if cursor and not task.problem]
+    def _tasks(self, candidates: list[Task], found: Sequence[Cursor | None]) -> list[Task]:
+        """Those that are new."""
+        usable = [task for task in candidates if not task.problem]
+        met = [cursor for task, cursor in zip(candidates, found, strict=True) if cursor and not task.problem]
         if self.options.ascending:
-            self._check_order(usable)
+            self._check_order(met)
         since, settled = self._parsed(self.run.since), self._parsed(self.scan.settled)
-        self._note_greatest(usable)
-        draft.need(handled.prefix + task.pair for task, _ in items if task.pair)
-        head, failed = handled.head(draft), self.failures.find(task.key for task, _ in items if task.key)
+        self._note_greatest(met)
+        rows = self.handled.find(usable, met)
+        failed = self.failures.find(task.key for task in candidates if task.key)
+        if not (rows or failed) and len(usable) == len(candidates) and self._are_all_new(usable, met, since, settled):
+            return candidates
 
-        tasks, latest = [], dict[str, str]()
-        for task, cursor in items:
-            name = handled.prefix + task.pair
-            row = live(draft.get(name), head) if task.pair else None
+        tasks, latest, counts = [], dict[object, str](), self.counts
+        for task, cursor in zip(candidates, found, strict=True):
+            row, pair = rows.get(task.pair), task.pair or (task.id, cursor and cursor.position)
             age = self._age(task, failed[task.key]) if task.key in failed and not task.problem else -1
             if age > 0:
                 self.failures.remove(failed.pop(task.key).key)
@@ -181,20 +187,28 @@ class ByCursor(Scanner):
             elif not task.problem and (
                 age == 0
                 or (cursor and settled and cursor.position[0] < settled.position[0])
-                or task.fingerprint == latest.get(task.pair)
-                or (row and task.pair not in latest and self._is_unchanged(task, name, row))
+                or task.fingerprint == latest.get(pair)
+                or (row and pair not in latest and self._is_unchanged(task, row))
             ):
                 counts.repeats += 1
                 continue
             if row:  # If the run dies, the handler may have acted, and the old fingerprint may be back.
-                draft.put(name, None)
-            latest[task.pair] = task.fingerprint
+                self.handled.put(task.pair, None)
+            latest[pair] = task.fingerprint
             tasks.append(task)
         return tasks
 
-    def _is_unchanged(self, task: Task, name: str, row: Row) -> bool:
+    def _are_all_new(self, tasks: list[Task], met: list[Cursor], *bounds: Cursor | None) -> bool:
+        """The common case of a backfill, told without a look at each: none is too old, or comes twice."""
+        if not met or TEXT in self.scan.kind:
+            return False
+        lowest = min(met, key=position_of).position[0]
+        are_distinct = len({task.pair or task.id for task in tasks}) == len(tasks)
+        return are_distinct and all(lowest > bound.position[0] for bound in bounds if bound)
+
+    def _is_unchanged(self, task: Task, row: Row) -> bool:
         if task.fingerprint and not row.meta:  # It was handled before the poller took fingerprints.
-            self.draft.put(name, Row(row.value, task.fingerprint, row.version))
+            self.handled.put(task.pair, Row(row.value, task.fingerprint, row.version))
             return True
         return task.fingerprint in ("", row.meta)
 
@@ -211,6 +225,8 @@ class ByCursor(Scanner):
 
     def _check_order(self, met: list[Cursor]) -> None:
         previous = self._parsed(self.run.previous)
+        if TEXT not in self.scan.kind and met == sorted(met, key=position_of):
+            met = met[:1] + met[1:][-1:]  # Those between them are in order.
         for cursor in met:
             if previous and self._is_after(previous, cursor) and self.window.lead(cursor) < self.window.lead(previous):
                 error = InvalidArgument(
@@ -225,8 +241,9 @@ class ByCursor(Scanner):
         if not met:
             return
         greatest, limit = self._parsed(self.scan.greatest), self.window.limit(met[0], self.scan.began_at)
-        for cursor in met:
-            if (limit is None or cursor.position[0] <= limit) and (not greatest or self._is_after(cursor, greatest)):
+        met = met if limit is None else [cursor for cursor in met if cursor.position[0] <= limit]
+        for cursor in [max(met, key=position_of)] if met and TEXT not in self.scan.kind else met:
+            if not greatest or self._is_after(cursor, greatest):
                 greatest = cursor
         self.scan.greatest = greatest.text if greatest else ""
 
@@ -254,58 +271,42 @@ class ByCursor(Scanner):
         if any(other.key == task.key and not self._is_later(task.cursor, other.cursor) for other in following):
             return True
         rivals = [
-            self._latest([task]).get(task.key),
+            self.handled.latest([task]).get(task.key),
             *(each.cursor for each in self.failures.find([task.key]).values()),
         ]
         return any(rival and self._is_later(rival, task.cursor) for rival in rivals)
 
-    def _latest(self, tasks: Sequence[Task]) -> dict[str, str]:
-        """The greatest cursor at which each id is on record."""
-        handled = self.rows.handled
-        head, wanted = handled.head(self.draft), {task.key: handled.prefix + _LATEST + task.key for task in tasks}
-        self.draft.need(wanted.values())
-        return {key: row.value for key, name in wanted.items() if (row := live(self.draft.get(name), head))}
-
     def record(self, tasks: Sequence[Task], reached: Task | None) -> None:
-        if self.options.ascending and not self.is_void:
-            tasks = self._settle(tasks, reached.cursor if reached else self.run.previous)
-        if not tasks:
-            return
-        handled = self.rows.handled
-        entries = {task.pair: (task.cursor, task.fingerprint) for task in tasks}
-        if self.options.max_attempts:
-            latest = self._latest(tasks)
-            for task in tasks:
-                if not self._is_later(latest.get(task.key, ""), task.cursor):
-                    latest[task.key] = task.cursor
-                    entries[_LATEST + task.key] = task.cursor, ""
-        head = handled.head(self.draft)
-        for number, (id_, (cursor, fingerprint)) in enumerate(entries.items(), head.count + 1):
-            self.draft.put(handled.prefix + id_, Row(cursor, fingerprint, number))
-        head.count += len(entries)
-        handled.save(self.draft, head)
-        before, self.scan.recorded = self.scan.recorded, self.scan.recorded + len(entries)
-        # The sweeper walks the whole set, so it is sent only each time that the scan has doubled what it stored.
-        if (
-            self.scan.settled
-            and (before // WALK_STEP_ROWS).bit_length() < (self.scan.recorded // WALK_STEP_ROWS).bit_length()
-        ):
-            handled.send_sweeper(self.draft)
+        options, handled = self.options, self.handled
+        is_checkpoint = options.ascending and not self.is_void
+        if settled := is_checkpoint and self._settle(reached.cursor if reached else self.run.previous):
+            # Where a zone's hour repeats they may not ascend, and a failure must find its id's later versions in rows.
+            if not (options.timezone or options.max_attempts):
+                handled.defer(tasks, settled.position[0])
+                return
+            tasks = tasks[handled.from_lead(tasks, settled.position[0]) :]
+        latest, risen = handled.latest(tasks) if options.max_attempts else {}, {}
+        for task in tasks if options.max_attempts else ():
+            if not self._is_later(latest.get(task.key, ""), task.cursor):
+                latest[task.key] = risen[task.key] = task.cursor
+        handled.flush()
+        handled.store(tasks, risen)
 
-    def _settle(self, tasks: Sequence[Task], done_to: str) -> Sequence[Task]:
-        """Makes the checkpoint of an ascending scan, and returns the tasks that a later run may meet again."""
+    def _settle(self, done_to: str) -> Cursor | None:
+        """Makes an ascending scan's checkpoint. Returns the cursor from which a later run may meet items again."""
         scan = self.scan
         reached, last = self._parsed(done_to), self._parsed(scan.last or scan.since)
         if reached and (not last or reached.position[0] >= last.position[0]):
             scan.last = done_to
         if not (scan.last and (greatest := self._parsed(scan.greatest))):
-            return tasks
+            return None
         settled = min(self._resumption(), self.window.since(greatest), key=lambda cursor: cursor.position[0])
         scan.settled = settled.text
         self.rows.handled.trim(self.draft, settled, self.options.timezone, by_lead=True)
-        return tasks[bisect_left(tasks, settled.position[0], key=lambda task: self._cursor(task.cursor).position[0]) :]
+        return settled
 
     def end(self) -> None:
+        self.handled.flush()
         scan, current = self.scan, value_rows.get(self.draft, self.rows.name)
         if scan.greatest and not self.is_void and not (current and current.value == scan.greatest):
             scan.version = value_rows.put(self.draft, self.rows.name, scan.greatest, 0, scan.kind)

@@ -23,11 +23,14 @@ class Group:
         self.ids, self.cursors = list(group.ids_json), list(group.cursors_json)
         self.fingerprints = list(group.fingerprints)
         check_count("items", len(self.ids), MAX_IDS)
-        for what, column in (("id", self.ids), ("cursor", self.cursors)):
-            for text in set(column):
-                json_text.check(text, what)
-        for fingerprint in self.fingerprints:
-            check_fingerprint(fingerprint)
+        self.plain_ids = ids.plain_texts(self.ids)
+        """Their texts, if every item has an id of the usual kind."""
+        for text in () if self.plain_ids else set(self.ids):
+            json_text.check(text, "id")
+        for text in () if json_text.all_match(json_text.PLAIN, self.cursors) else set(self.cursors):
+            json_text.check(text, "cursor")
+        for text in () if json_text.all_match(_FINGERPRINT.pattern, self.fingerprints) else self.fingerprints:
+            check_fingerprint(text)
         self.resume = group.resume_json and json_text.check(group.resume_json, "the resume token")
 
     def require(self, *, cursors: bool, fingerprints: bool) -> None:
@@ -43,7 +46,7 @@ class Group:
 
     def id(self, index: int) -> str:
         """Raises InvalidArgument if the item has none."""
-        return ids.text_in(self.ids[index])
+        return self.plain_ids[index] if self.plain_ids else ids.text_in(self.ids[index])
 
     def fingerprint(self, index: int) -> str:
         """Empty if the run takes none. Raises InvalidArgument if it does, and the item has none."""
@@ -65,11 +68,17 @@ def key_of(id_json: str) -> str:
 
 def digest(*parts: Any) -> str:
     """These digests name rows, and the first release's client makes the same for a pair."""
-    return hashlib.blake2b(ascii(list(parts)).encode(), digest_size=16).hexdigest()
+    return _hashed(ascii(list(parts)))
+
+
+def _hashed(text: str) -> str:
+    return hashlib.blake2b(text.encode(), digest_size=16).hexdigest()
 
 
 def pair_of(id_: str, cursor: Cursor) -> str:
     """Stands for an id at a position, however the source spells that."""
+    if len(cursor.position) == 1 and type(cursor.position[0]) is int:
+        return _hashed(f"[{id_!a}, {cursor.position[0]}]")  # The same, but faster.
     return digest(id_, *map(_identity, cursor.position))
 
 

@@ -17,8 +17,9 @@ class Task(Struct, array_like=True, omit_defaults=True, gc=False):
     key: str = ""
     """The digest of its id. It is left out where nothing needs it."""
     pair: str = ""
-    """For poll: the digest of its id and cursor."""
+    """For poll: the digest of its id and cursor. It is made only when it is needed, and until then there is `id`."""
     cursor: str = ""
+    id: str = ""
     fingerprint: str = ""
     kind: str = ""
     problem: tuple[int, str] | None = None
@@ -50,6 +51,11 @@ class Scan(Struct, omit_defaults=True):
     settled: str = ""
     """In an ascending scan: all that is below its lead is done, and no later `since` reaches there."""
     recorded: int = 0
+    unstored: list[Task] = field(default_factory=list)
+    """In an ascending scan: the latest that were handled. Most will fall behind `settled` before they need a row."""
+    lowest: str = ""
+    """Of the cursors met, as is `highest`, if those are plain times or numbers."""
+    highest: str = ""
 
     known_before: int = 0
     met: int = 0

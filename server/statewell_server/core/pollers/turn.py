@@ -134,7 +134,7 @@ class Turn:
         if has_failure and not run.options.max_attempts:
             raise InvalidArgument("the report has a failure to store, but the run has no max_attempts")
         done, rest = run.tasks[: report.done], run.tasks[report.done :]
-        handled = [task for position, task in enumerate(done) if position not in passed and not task.problem]
+        handled = [task for position, task in enumerate(done) if not (task.problem or position in passed)]
         counts.handled += len(handled)
         counts.failed += len(done) - len(handled)
         run.tasks, run.streak = rest, 0 if handled else run.streak
