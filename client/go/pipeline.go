@@ -15,6 +15,9 @@ const (
 	// An open stream holds a thread on the server, so an idle client lets go of it.
 	idleStream        = 10 * time.Second
 	unaryAfterRefusal = 10 * time.Second
+	// A frame costs the server as much as several calls do, so a busy client waits a moment to fill one.
+	gathering = time.Millisecond
+	busyRatio = 8
 )
 
 // errNotStreamed is the outcome of a call that was not sent, because the stream was refused or had ended.
@@ -127,6 +130,9 @@ func (p *pipeline) run(e *endpoint) error {
 // write leaves errors to the reader, which gets their cause.
 func (p *pipeline) write(ctx context.Context, stream pb.StateService_PipelineClient) {
 	for {
+		if p.isTrickling() {
+			time.Sleep(gathering)
+		}
 		if frame := p.nextFrame(); len(frame.Actions) > 0 {
 			if stream.Send(frame) != nil {
 				return
@@ -144,6 +150,13 @@ func (p *pipeline) write(ctx context.Context, stream pb.StateService_PipelineCli
 			}
 		}
 	}
+}
+
+// isTrickling tells whether the next frame would be small beside what the server is already busy with.
+func (p *pipeline) isTrickling() bool {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	return len(p.unsent) > 0 && len(p.unsent)*busyRatio < len(p.waiting)
 }
 
 func (p *pipeline) nextFrame() *pb.PipelineRequest {

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import os
 import random
@@ -30,7 +31,12 @@ _ADDRESS = re.compile(r"(\[[0-9a-fA-F:.]+\]|[\w.-]+)(?::([0-9]{1,5}))?", re.ASCI
 
 def process_name() -> str:
     """What this process is called as a holder or a writer."""
-    return f"{socket.gethostname().encode('ascii', 'replace').decode()}:{os.getpid()}"
+    return _name_of(os.getpid())
+
+
+@functools.lru_cache(maxsize=1)
+def _name_of(process: int) -> str:
+    return f"{socket.gethostname().encode('ascii', 'replace').decode()}:{process}"
 
 
 class Transport:

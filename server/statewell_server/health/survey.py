@@ -67,11 +67,15 @@ def pages(engine: Engine, firsts: Sequence[Any], *, follow: bool = True) -> Iter
     None is for one that could not be read, which holds up no other.
     """
     while firsts:
-        # Under a kind of their own, so that they are not counted as users' calls.
-        requests = [Request("Monitor", each.namespace, operation_for(each, each.namespace)) for each in firsts]
-        outcomes = engine.run(requests, _READ_SECONDS, in_part=True)
+        outcomes = engine.run(list(map(_request, firsts)), _READ_SECONDS, in_part=True)
         found = [None if isinstance(page, StatewellError) else page for page in outcomes]
         yield [(request.namespace, page) for request, page in zip(firsts, found, strict=True)]
         for request, page in zip(firsts, found, strict=True):
             request.page_token = page.next_page_token if page and follow else ""
         firsts = [request for request in firsts if request.page_token]
+
+
+def _request(message: Any) -> Request:
+    operation = operation_for(message, message.namespace)
+    operation.removes_expired = False  # Looking must change nothing, and works in a store that is full.
+    return Request("Monitor", message.namespace, operation)  # Under its own kind, so as not to count as a user's call.
