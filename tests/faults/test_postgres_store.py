@@ -7,12 +7,15 @@ from concurrent.futures import ThreadPoolExecutor
 import psycopg
 import pytest
 
-from statewell_server.core.rows import Commit, Row, Wanted
+from statewell_server.core.rows import Commit, Presumption, Row, Wanted
 from statewell_server.stores.base import LockBusy, StoreError, StoreMisconfigured
+from statewell_server.stores.postgres import rounds as postgres_rounds
 from statewell_server.stores.postgres import store as postgres_store
 from statewell_server.stores.urls import store_for
 from tests.support import postgres
 from tests.support.processes import together, wait_until
+
+_OUR_SESSIONS = "FROM pg_stat_activity WHERE application_name = 'statewell' AND datname = current_database()"
 
 
 @pytest.fixture
@@ -146,3 +149,22 @@ def test_a_malformed_url_is_refused_without_its_password(url):
 def test_a_missing_database_is_not_waited_for(url, opened):
     with pytest.raises(StoreMisconfigured, match="does not exist"):
         opened(url + "_missing")
+
+
+@pytest.mark.parametrize("wrong", ["nothing", "absent", "too early", "too late", "restart", "connection"])
+def test_a_commit_is_lost_if_what_it_presumed_is_wrong(url, opened, monkeypatch, wrong):
+    hour = 3600 * 10**6
+    monkeypatch.setattr(postgres_rounds, "CLOCK_SLACK_MICROS", hour)
+    store = opened(url, pool_size=1)
+    bump(store)
+    seen = store.read({"n": Wanted()})["n"]
+    if wrong == "connection":
+        postgres.execute(url, f"SELECT pg_terminate_backend(pid, 10000) {_OUR_SESSIONS}")
+        assert revision(store) == seen.revision
+    presumption = Presumption(
+        seen.life + "1" * (wrong == "restart"),
+        seen.now + {"too early": -hour, "too late": hour}.get(wrong, 0),
+        ["other", "row"] if wrong == "absent" else ["other"],
+    )
+    commit = Commit(seen.revision, 99, {}, {"new": Row("1")}, [], presumption=presumption)
+    assert (store.commit({"n": commit}), revision(store)) == (({"n"}, 99) if wrong == "nothing" else (set(), 1))

@@ -94,4 +94,4 @@ class Commit:
     reclaims: bool = False
     """It frees more than it writes, now or through the sweeper. So a store that is full should still try."""
     presumption: Presumption | None = None
-    """If it is wrong, the commit is lost, as it would be at another revision."""
+    """Only for a commit that goes alone. If it is wrong, the commit is lost, as it would be at another revision."""

@@ -34,6 +34,15 @@ class _Batch(NamedTuple):
     live: Round
     again: Round
     mode: Mode
+    allowance: Allowance
+    requests: dict[Lane, list[Request]]
+    wanted: dict[str, Wanted]
+
+    @classmethod
+    def of(cls, live: Round, mode: Mode) -> _Batch:
+        requests = {lane: [job.request for job in jobs] for lane, jobs in live.items()}
+        wanted = {lane.namespace: wanted_by(each) for lane, each in requests.items()}
+        return cls(dict(live), {}, mode, Allowance(light=mode.is_light), requests, wanted)
 
 
 class Committer:
@@ -64,7 +73,7 @@ class Committer:
         if not (taken := self._queues.take(mode)):
             return False
         live, ended = _sorted_out(taken)
-        batch = _Batch(dict(live), {}, mode)
+        batch = _Batch.of(live, mode)
         lost = self._run(batch) if live else {}
         # Once they are back in the queues, another thread may give them an outcome.
         ended += [job for jobs in live.values() for job in jobs if job.outcome is not None]
@@ -122,32 +131,38 @@ class Committer:
 
     def _round(self, store: Rounds, batch: _Batch) -> dict[Lane, Applied]:
         """The lanes that had nothing to commit, or whose commit went through."""
-        requests = {lane: [job.request for job in jobs] for lane, jobs in batch.live.items()}
-        recalled = {
-            lane: found
-            for lane in (requests if batch.mode is Mode.WRITE else ())
-            if (found := self._memory.recall(lane.namespace, requests[lane]))
-        }
-        applied = self._apply(store, batch, requests, recalled)
-        commits = {lane.namespace: commit for lane, done in applied.items() if (commit := done.draft.commit())}
-        for lane, found in recalled.items():
-            if commit := commits.get(lane.namespace):
-                commit.presumption = found.presumption()
-        won = self._commit(store, batch, commits) if commits else set()
+        requests = batch.requests
+        first, *others = requests
+        lone = first if first.writes and not others else None
+        if lone and batch.mode.is_light and (recalled := self._memory.recall(lone.namespace, requests[lone])):
+            return self._round_from_memory(store, batch, lone, recalled)
 
-        for lane in requests:
-            commit = commits.get(lane.namespace)
-            if commit and lane.namespace not in won:
-                self._memory.forget(lane.namespace)
-                del applied[lane]
-            elif commit and lane.writes:
+        snapshots = self._read(store, batch)
+        origin = self._origin(store, batch, snapshots)
+        if lone in batch.live:
+            self._memory.note_read(first.namespace, requests[first], snapshots[first.namespace])
+        applied = self._apply(store, batch, snapshots, origin)
+        commits = {lane.namespace: commit for lane, done in applied.items() if (commit := done.draft.commit())}
+        won = self._commit(store, batch, commits) if commits else set()
+        for namespace in commits:
+            if lone and namespace in won:
+                self._memory.note_commit(namespace, commits[namespace])
+            else:
+                self._memory.doubt(namespace)
+        return {lane: done for lane, done in applied.items() if lane.namespace in won or lane.namespace not in commits}
+
+    def _round_from_memory(self, store: Rounds, batch: _Batch, lane: Lane, recalled: Recalled) -> dict[Lane, Applied]:
+        """Unless a commit shows that memory was right, the lane goes again with a read. That counts as no loss."""
+        applied = self._apply(store, batch, {lane.namespace: recalled.snapshot})
+        if applied and (commit := applied[lane].draft.commit()):
+            commit.presumption = recalled.presumption()
+            if self._commit(store, batch, {lane.namespace: commit}):
                 self._memory.note_commit(lane.namespace, commit)
-            elif lane in recalled:  # Only a commit could have shown that memory was right.
-                self._memory.doubt(lane.namespace)
-                applied.pop(lane, None)
-            if lane in recalled and lane not in applied and lane in batch.live:
-                batch.again[lane] = batch.live.pop(lane)  # That is no sign of a rival, so it counts as no loss.
-        return applied
+                return applied
+        self._memory.doubt(lane.namespace)
+        if lane in batch.live:
+            batch.again[lane] = batch.live.pop(lane)
+        return {}
 
     def _commit(self, store: Rounds, batch: _Batch, commits: dict[str, Commit]) -> set[str]:
         started = time.monotonic()
@@ -161,51 +176,31 @@ class Committer:
         return won
 
     def _apply(
-        self, store: Rounds, batch: _Batch, requests: dict[Lane, list[Request]], recalled: dict[Lane, Recalled]
+        self, store: Rounds, batch: _Batch, snapshots: dict[str, Snapshot], origin: int = 0
     ) -> dict[Lane, Applied]:
-        allowance = Allowance(light=batch.mode.is_light)
-        wanted = {lane.namespace: wanted_by(each) for lane, each in requests.items()}
-        snapshots, origin = {lane.namespace: found.snapshot for lane, found in recalled.items()}, 0
-        if unknown := {lane: each for lane, each in requests.items() if lane not in recalled}:
-            snapshots |= self._read(store, batch, unknown, wanted, allowance)
-            origin = self._origin(store, batch, snapshots)
-
         applied = {}
         for lane in list(batch.live):
             snapshot = snapshots[lane.namespace]
             snapshot.now = self._clock(snapshot.now)
             read = partial(_read_more, store, lane.namespace, snapshot.revision)
-            draft = Draft(lane.namespace, wanted[lane.namespace], snapshot, self.retention, read, allowance)
+            draft = Draft(lane.namespace, batch.wanted[lane.namespace], snapshot, self.retention, read, batch.allowance)
             try:
-                applied[lane] = apply_round(draft, requests[lane], origin)
+                applied[lane] = apply_round(draft, batch.requests[lane], origin)
             except RoundAbandoned as abandoned:
                 if isinstance(abandoned.__cause__, StoreError):
                     self._drop(batch, {lane.namespace: abandoned.__cause__})
         return applied
 
-    def _read(
-        self,
-        store: Rounds,
-        batch: _Batch,
-        requests: dict[Lane, list[Request]],
-        wanted: dict[str, Wanted],
-        allowance: Allowance,
-    ) -> dict[str, Snapshot]:
-        unread = {lane.namespace: wanted[lane.namespace] for lane in requests}
-        allowance.share_out(unread.values())
+    def _read(self, store: Rounds, batch: _Batch) -> dict[str, Snapshot]:
+        requests, wanted, allowance = batch.requests, batch.wanted, batch.allowance
+        allowance.share_out(wanted.values())
         try:
-            snapshots = store.read(unread)
+            snapshots = store.read(wanted)
         except PartialFailure as failure:
             snapshots = failure.rest
             self._drop(batch, failure.failures)
-        more = {}
-        for lane, each in requests.items():
-            if snapshot := snapshots.get(lane.namespace):
-                if lane.writes:
-                    self._memory.note_read(lane.namespace, each, snapshot)
-                if names := foreseen_by(each, snapshot):
-                    more[lane.namespace] = Wanted(names)
-        if more:
+        foreseen = {lane.namespace: foreseen_by(requests[lane], snapshots[lane.namespace]) for lane in batch.live}
+        if more := {namespace: Wanted(names) for namespace, names in foreseen.items() if names}:
             allowance.share_out(more.values())
             _read_ahead(store, more, wanted, snapshots)
         return snapshots

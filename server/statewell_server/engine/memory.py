@@ -3,6 +3,8 @@
 What is remembered of a namespace is always true of one revision, and a commit's guard checks that it is still the
 present one. So memory can make a commit fail, which then goes again with a read, but never makes one wrong. Nothing is
 answered from it without a commit.
+
+It serves rounds of one namespace and a few requests. A busy round shares its read among many, and is faster with it.
 """
 
 from __future__ import annotations
@@ -22,6 +24,7 @@ _ROW_BYTES = 250  # Beside its texts.
 _PASSING_ROWS = 1000
 # A request that names more, such as a sweep or `seen_many`, is unlikely to name them again.
 _MOST_NAMES = 16
+_MOST_REQUESTS = 4
 
 _Rows = dict[str, Row | None]
 
@@ -87,7 +90,7 @@ class Memory:
 
     def recall(self, namespace: str, requests: Sequence[Request]) -> Recalled | None:
         """All that these requests ask for, if each row is remembered or is likely to be absent."""
-        if not (known := self._known.get(namespace)) or not known.is_ours:
+        if len(requests) > _MOST_REQUESTS or not (known := self._known.get(namespace)) or not known.is_ours:
             return None
         found, absent = dict[str, Row](), list[str]()
         for request in requests:
@@ -112,7 +115,7 @@ class Memory:
             return
         ahead, known = snapshot.now - _micros(), self._known.get(namespace)
         if known and (known.life, known.revision) == (snapshot.life, snapshot.revision):
-            known.is_ours, known.ahead = True, max(known.ahead, ahead)
+            known.is_ours, known.ahead = True, max(known.ahead, ahead) if known.is_ours else ahead
         else:
             known = _Known(snapshot.life, snapshot.revision, ahead)
         for request in requests:
@@ -137,13 +140,9 @@ class Memory:
         self._keep(namespace, known)
 
     def doubt(self, namespace: str) -> None:
-        """Has the next round read."""
+        """Has the next round read, and forget all if the namespace has moved on."""
         if known := self._known.get(namespace):
             known.is_ours = False
-
-    def forget(self, namespace: str) -> None:
-        with self._lock:
-            self._drop(namespace)
 
     def _keep(self, namespace: str, known: _Known) -> None:
         if len(known.passing) > _PASSING_ROWS:

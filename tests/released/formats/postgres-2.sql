@@ -62,6 +62,37 @@ BEGIN
     END IF;
     RETURN won;
 END $$;
+CREATE FUNCTION statewell.commit_one(namespace text, expected bigint, next_revision bigint, keys text[], texts text[], metas text[], versions bigint[], expiries bigint[], delete_keys text[], started text, earliest bigint, latest bigint, absent_keys text[]) RETURNS boolean
+    LANGUAGE plpgsql
+    SET plan_cache_mode TO 'force_generic_plan'
+    SET enable_seqscan TO 'off'
+    AS $$
+BEGIN
+    IF started <> extract(epoch FROM pg_postmaster_start_time())::text
+        OR (extract(epoch FROM clock_timestamp()) * 1000000)::bigint NOT BETWEEN earliest AND latest THEN
+        RETURN false;
+    END IF;
+    -- Rows change only with their revision, so a key that is absent now is so still if the guard then holds.
+    IF absent_keys IS NOT NULL THEN
+        IF EXISTS (SELECT FROM statewell.rows WHERE key = ANY (absent_keys)) THEN
+            RETURN false;
+        END IF;
+    END IF;
+    UPDATE statewell.namespaces SET revision = next_revision WHERE name = (
+        SELECT name FROM statewell.namespaces WHERE name = namespace AND revision = expected FOR NO KEY UPDATE SKIP LOCKED
+    );
+    IF NOT FOUND THEN
+        RETURN false;
+    END IF;
+    IF delete_keys IS NOT NULL THEN
+        DELETE FROM statewell.rows WHERE key = ANY (delete_keys);
+    END IF;
+    INSERT INTO statewell.rows (key, value, meta, version, expires_at)
+    SELECT unnest(keys), unnest(texts), unnest(metas), unnest(versions), unnest(expiries)
+    ON CONFLICT (key) DO UPDATE SET
+        value = excluded.value, meta = excluded.meta, version = excluded.version, expires_at = excluded.expires_at;
+    RETURN true;
+END $$;
 CREATE FUNCTION statewell.read(names text[], keys text[], scans json) RETURNS TABLE(part integer, key text, value text, meta text, version bigint, expires_at bigint)
     LANGUAGE plpgsql STABLE
     SET plan_cache_mode TO 'force_generic_plan'
@@ -121,7 +152,7 @@ DECLARE
     found_bytes bigint;
 BEGIN
     RETURN QUERY
-    SELECT -1, wanted, '', current_setting('transaction_read_only'),
+    SELECT -1, wanted, extract(epoch FROM pg_postmaster_start_time())::text, current_setting('transaction_read_only'),
            coalesce((SELECT revision FROM statewell.namespaces WHERE name = wanted), 0),
            (extract(epoch FROM clock_timestamp()) * 1000000)::bigint, 0
     FROM (SELECT unnest(names) COLLATE "C" AS wanted) AS given
@@ -177,171 +208,172 @@ CREATE TABLE statewell.rows (
     value text NOT NULL
 )
 WITH (fillfactor='85', autovacuum_vacuum_scale_factor='0.02', autovacuum_vacuum_cost_delay='0');
-INSERT INTO statewell.format VALUES (1, '2026-12-25 10:56:38.054051+00');
-INSERT INTO statewell.format VALUES (2, '2026-12-25 10:56:38.054051+00');
-INSERT INTO statewell.namespaces VALUES ('', 7258118400084413);
-INSERT INTO statewell.namespaces VALUES ('purged', 7258118400084415);
-INSERT INTO statewell.namespaces VALUES ('shop', 7258118400084441);
-INSERT INTO statewell.namespaces VALUES ('jobs', 7258118400084432);
-INSERT INTO statewell.rows VALUES (7258118400084413, 0, '0:x', '', '');
-INSERT INTO statewell.rows VALUES (0, 7258119002905932, '6:purgedr*ce3d45ff8c955e1b41530d780000002', '', '
-6 ecb3d471ef42d5d6 CL6T5oeGp/IM
-7 0f064c826fad9c15 CAMQAQ==');
-INSERT INTO statewell.rows VALUES (7258118400084415, 0, '6:purgedx', '', '');
-INSERT INTO statewell.rows VALUES (7258118400084414, 7260796800084037, '4:shoph7:vconfig1', '1 1 7258118400120707 sample:3245', '"first"');
-INSERT INTO statewell.rows VALUES (7258118400084414, 7258119000120707, '4:shopw0007258118400084414', '7258118400120707', '[[7258118400084414,1,"config","\"first\"","sample:3245"]]');
-INSERT INTO statewell.rows VALUES (7258118400084413, 0, '4:shopx', 'origin', '');
-INSERT INTO statewell.rows VALUES (7258118400084415, 7260796800084037, '4:shoph7:vconfig2', '2 1 7258118400125564 anonymous', '{ "name": "Zoë 😀", "id": 18446744073709551617, "rate": 1.10 }');
-INSERT INTO statewell.rows VALUES (7258118400084415, 0, '4:shopvconfig', '2 7258118400125564 ', '{ "name": "Zoë 😀", "id": 18446744073709551617, "rate": 1.10 }');
-INSERT INTO statewell.rows VALUES (7258118400084415, 7258119000125564, '4:shopw0007258118400084415', '7258118400125564', '[[7258118400084415,1,"config","{ \"name\": \"Zoë 😀\", \"id\": 18446744073709551617, \"rate\": 1.10 }","anonymous"]]');
-INSERT INTO statewell.rows VALUES (7258118400084416, 7258122000128860, '4:shopvsession', '1 7258118400128860 ', 'null');
-INSERT INTO statewell.rows VALUES (7258118400084416, 7260796800084037, '4:shoph8:vsession1', '1 1 7258118400128860 sample:3245', 'null');
-INSERT INTO statewell.rows VALUES (7258118400084416, 7258119000128860, '4:shopw0007258118400084416', '7258118400128860', '[[7258118400084416,1,"session","null","sample:3245"]]');
-INSERT INTO statewell.rows VALUES (0, 7258119002905932, '4:shopr=ce3d45ff8c955e1b41530d780000002a', '', 'CgQiMTAiEMGT5oeGp/IMGAE=');
-INSERT INTO statewell.rows VALUES (7258118400084417, 0, '4:shopvpage', '1 7258118400131879 any-text', '"10"');
-INSERT INTO statewell.rows VALUES (7258118400084417, 7260796800084037, '4:shoph5:vpage1', '1 1 7258118400131879 sample:3245', '"10"');
-INSERT INTO statewell.rows VALUES (7258118400084417, 7258119000131879, '4:shopw0007258118400084417', '7258118400131879', '[[7258118400084417,1,"page","\"10\"","sample:3245"]]');
-INSERT INTO statewell.rows VALUES (7258118400084418, 7260796800084037, '4:shoph8:vdeleted1', '1 1 7258118400134351 sample:3245', '1');
-INSERT INTO statewell.rows VALUES (7258118400084418, 7258119000134351, '4:shopw0007258118400084418', '7258118400134351', '[[7258118400084418,1,"deleted","1","sample:3245"]]');
-INSERT INTO statewell.rows VALUES (2, 7263302400136699, '4:shopgvdeleted', '', '');
-INSERT INTO statewell.rows VALUES (7258118400084419, 7260796800084037, '4:shoph8:vdeleted2', '2 2 7258118400136699 sample:3245', '');
-INSERT INTO statewell.rows VALUES (7258118400084419, 7258119000136699, '4:shopw0007258118400084419', '7258118400136699', '[[7258118400084419,2,"deleted","","sample:3245"]]');
+INSERT INTO statewell.format VALUES (1, '2026-12-25 16:06:48.439082+00');
+INSERT INTO statewell.format VALUES (2, '2026-12-25 16:06:48.439082+00');
+INSERT INTO statewell.namespaces VALUES ('', 7258118400144138);
+INSERT INTO statewell.namespaces VALUES ('purged', 7258118400144140);
+INSERT INTO statewell.namespaces VALUES ('shop', 7258118400144166);
+INSERT INTO statewell.namespaces VALUES ('jobs', 7258118400144157);
+INSERT INTO statewell.rows VALUES (7258118400144138, 0, '0:x', '', '');
+INSERT INTO statewell.rows VALUES (0, 7258119002905932, '6:purgedr*3c072d8cb5d506b60d8c77200000002', '', '
+6 f9ea9c8ea79ad1d7 CIvm6YeGp/IM
+7 1b616af7bde95972 CAMQAQ==');
+INSERT INTO statewell.rows VALUES (7258118400144140, 0, '6:purgedx', '', '');
+INSERT INTO statewell.rows VALUES (7258118400144139, 7260796800084037, '4:shoph7:vconfig1', '1 1 7258118400166339 sample:22557', '"first"');
+INSERT INTO statewell.rows VALUES (7258118400144139, 7258119000166339, '4:shopw0007258118400144139', '7258118400166339', '[[7258118400144139,1,"config","\"first\"","sample:22557"]]');
+INSERT INTO statewell.rows VALUES (7258118400144138, 0, '4:shopx', 'origin', '');
+INSERT INTO statewell.rows VALUES (7258118400144140, 7260796800084037, '4:shoph7:vconfig2', '2 1 7258118400169640 anonymous', '{ "name": "Zoë 😀", "id": 18446744073709551617, "rate": 1.10 }');
+INSERT INTO statewell.rows VALUES (7258118400144140, 0, '4:shopvconfig', '2 7258118400169640 ', '{ "name": "Zoë 😀", "id": 18446744073709551617, "rate": 1.10 }');
+INSERT INTO statewell.rows VALUES (7258118400144140, 7258119000169640, '4:shopw0007258118400144140', '7258118400169640', '[[7258118400144140,1,"config","{ \"name\": \"Zoë 😀\", \"id\": 18446744073709551617, \"rate\": 1.10 }","anonymous"]]');
+INSERT INTO statewell.rows VALUES (7258118400144141, 7258122000171764, '4:shopvsession', '1 7258118400171764 ', 'null');
+INSERT INTO statewell.rows VALUES (7258118400144141, 7260796800084037, '4:shoph8:vsession1', '1 1 7258118400171764 sample:22557', 'null');
+INSERT INTO statewell.rows VALUES (7258118400144141, 7258119000171764, '4:shopw0007258118400144141', '7258118400171764', '[[7258118400144141,1,"session","null","sample:22557"]]');
+INSERT INTO statewell.rows VALUES (0, 7258119002905932, '4:shopr=3c072d8cb5d506b60d8c77200000002a', '', 'CgQiMTAiEI7m6YeGp/IMGAE=');
+INSERT INTO statewell.rows VALUES (7258118400144142, 0, '4:shopvpage', '1 7258118400173705 any-text', '"10"');
+INSERT INTO statewell.rows VALUES (7258118400144142, 7260796800084037, '4:shoph5:vpage1', '1 1 7258118400173705 sample:22557', '"10"');
+INSERT INTO statewell.rows VALUES (7258118400144142, 7258119000173705, '4:shopw0007258118400144142', '7258118400173705', '[[7258118400144142,1,"page","\"10\"","sample:22557"]]');
+INSERT INTO statewell.rows VALUES (7258118400144143, 7260796800084037, '4:shoph8:vdeleted1', '1 1 7258118400175717 sample:22557', '1');
+INSERT INTO statewell.rows VALUES (7258118400144143, 7258119000175717, '4:shopw0007258118400144143', '7258118400175717', '[[7258118400144143,1,"deleted","1","sample:22557"]]');
+INSERT INTO statewell.rows VALUES (2, 7263302400177695, '4:shopgvdeleted', '', '');
+INSERT INTO statewell.rows VALUES (7258118400144144, 7260796800084037, '4:shoph8:vdeleted2', '2 2 7258118400177695 sample:22557', '');
+INSERT INTO statewell.rows VALUES (7258118400144144, 7258119000177695, '4:shopw0007258118400144144', '7258118400177695', '[[7258118400144144,2,"deleted","","sample:22557"]]');
 INSERT INTO statewell.rows VALUES (0, 7258119002905932, '4:shopr*resent', '', '
-- ce3312a6e0208b03 CAoQxJPmh4an8gw=');
-INSERT INTO statewell.rows VALUES (7258118400084420, 0, '4:shopvvisits', '1 7258118400139693 ', '5');
-INSERT INTO statewell.rows VALUES (7258118400084420, 7260796800084037, '4:shoph7:vvisits1', '1 1 7258118400139693 anonymous', '5');
-INSERT INTO statewell.rows VALUES (7258118400084420, 7258119000139693, '4:shopw0007258118400084420', '7258118400139693', '[[7258118400084420,1,"visits","5","anonymous"]]');
+- ce3312a6e0208b03 CAoQkebph4an8gw=');
+INSERT INTO statewell.rows VALUES (7258118400144145, 0, '4:shopvvisits', '1 7258118400180068 ', '5');
+INSERT INTO statewell.rows VALUES (7258118400144145, 7260796800084037, '4:shoph7:vvisits1', '1 1 7258118400180068 anonymous', '5');
+INSERT INTO statewell.rows VALUES (7258118400144145, 7258119000180068, '4:shopw0007258118400144145', '7258118400180068', '[[7258118400144145,1,"visits","5","anonymous"]]');
 INSERT INTO statewell.rows VALUES (1, 0, '4:shopi6:eventse', '', '');
 INSERT INTO statewell.rows VALUES (2, 0, '4:shopi6:eventsd', '', '');
-INSERT INTO statewell.rows VALUES (0, 7258119002905932, '4:shopr*ce3d45ff8c955e1b41530d780000003', '', '
-0 53dd9a45d4de6482 CAE=
-1 7d6a0867413ef6ab CAE=
-2 e153e03064767f5c CAE=
-3 2800356b502acba0 CAE=
-4 80766e1a9fe98a13 CAE=
-5 e997711b63b719ca 
-6 b213e46272582b95 
-7 04161bc2373673f5 
-8 ac4bcbff7092156b 
-9 af5c64d0f2415b56 ');
+INSERT INTO statewell.rows VALUES (0, 7258119002905932, '4:shopr*3c072d8cb5d506b60d8c77200000003', '', '
+0 debdfca2ec1a6e34 CAE=
+1 f26ce9a192793a5f CAE=
+2 64896f22456d7230 CAE=
+3 b0c37a5cda142f3b CAE=
+4 71ef9f0ccf3f0910 CAE=
+5 e2b87d7286a416d0 
+6 ac0eff07835e0a69 
+7 149219f55e051a0b 
+8 4a0dcf58a1370206 
+9 08952c805097a30a ');
 INSERT INTO statewell.rows VALUES (3, 0, '4:shopi6:eventsc', '', '');
-INSERT INTO statewell.rows VALUES (0, 7258119002905932, '4:shopr*ce3d45ff8c955e1b41530d780000002', '', '
-8 6639a8239add039d CL6T5oeGp/IM
-9 0c1f4fb70ee32e72 CMCT5oeGp/IM
-a 13b9a61d8f8de38c 
-b 5f29bfc43a219fe1 CMKT5oeGp/IM
-c 5cac2b154dde7ced CAE=
-d a23cdd15095a239f CAE=
-e 41bc6bc157e20fb5 CAE=
-f c081993f96627f64 CAE=');
+INSERT INTO statewell.rows VALUES (0, 7258119002905932, '4:shopr*3c072d8cb5d506b60d8c77200000002', '', '
+8 53522988708fe108 CIvm6YeGp/IM
+9 605f4511d0869bdb CI3m6YeGp/IM
+a 8a2eb08e39425dd6 
+b 61aa40c23fa45a90 CI/m6YeGp/IM
+c 0a14a5ed03e8a7fb CAE=
+d 493d38f84351e973 CAE=
+e f20f6fa0c97843df CAE=
+f 2b52b7cef783e7c6 CAE=');
 INSERT INTO statewell.rows VALUES (4, 0, '4:shopi6:eventsb', '', '');
 INSERT INTO statewell.rows VALUES (5, 0, '4:shopi6:eventsa', '', '');
 INSERT INTO statewell.rows VALUES (0, 0, '4:shopsevents', '', '{"count":5,"floor":2,"walked":2,"max_size":2}');
-INSERT INTO statewell.rows VALUES (0, 7258118400152586, '4:shopz7:sevents', '', '');
-INSERT INTO statewell.rows VALUES (1, 7258122000154861, '4:shopi6:recenta', '', '');
+INSERT INTO statewell.rows VALUES (0, 7258118400188282, '4:shopz7:sevents', '', '');
+INSERT INTO statewell.rows VALUES (1, 7258122000189692, '4:shopi6:recenta', '', '');
 INSERT INTO statewell.rows VALUES (0, 0, '4:shopsrecent', '', '{"count":1}');
 INSERT INTO statewell.rows VALUES (1, 0, '4:shopi7:cleareda', '', '');
 INSERT INTO statewell.rows VALUES (0, 0, '4:shopscleared', '', '{"count":1,"floor":1,"cleared":1,"walked":1}');
-INSERT INTO statewell.rows VALUES (0, 7258118400159669, '4:shopz8:scleared', '', '');
-INSERT INTO statewell.rows VALUES (0, 7258119002905932, '4:shopr=ce3d45ff8c955e1b41530d7800000035', '', 'Ch0KBm9yZGVycxIEc2hvcBoEcG9sbCDNk+aHhqfyDBoDCgEwIgQIAUoAKgEw');
-INSERT INTO statewell.rows VALUES (7258118400084430, 7260796800084037, '4:shoph7:vorders1', '1 1 7258118400163088 sample:3245', '0');
-INSERT INTO statewell.rows VALUES (7258118400084430, 7258119000163088, '4:shopw0007258118400084430', '7258118400163088', '[[7258118400084430,1,"orders","0","sample:3245"]]');
-INSERT INTO statewell.rows VALUES (0, 7258118400163088, '4:shopz7:porders', '', '');
-INSERT INTO statewell.rows VALUES (0, 7258119002905932, '4:shopr=ce3d45ff8c955e1b41530d7800000036', '', 'EggIAhICAAFKAA==');
-INSERT INTO statewell.rows VALUES (0, 7258119002905932, '4:shopr=ce3d45ff8c955e1b41530d7800000037', '', 'CgkKAggCEAEaATISAA==');
-INSERT INTO statewell.rows VALUES (0, 0, '4:shopuorders', '', '[{"token":7258118400084429,"holder":"sample:3245","started_at":7258118400163088,"stepped_at":7258118400171379,"outcome":"done","counts":{"handled":2}}]');
-INSERT INTO statewell.rows VALUES (7258118400084432, 7260796800084037, '4:shoph7:vorders2', '2 1 7258118400171379 sample:3245', '2');
+INSERT INTO statewell.rows VALUES (0, 7258118400192936, '4:shopz8:scleared', '', '');
+INSERT INTO statewell.rows VALUES (0, 7258119002905932, '4:shopr=3c072d8cb5d506b60d8c772000000035', '', 'Ch0KBm9yZGVycxIEc2hvcBoEcG9sbCCa5umHhqfyDBoDCgEwIgQIAUoAKgEw');
+INSERT INTO statewell.rows VALUES (7258118400144155, 7260796800084037, '4:shoph7:vorders1', '1 1 7258118400194990 sample:22557', '0');
+INSERT INTO statewell.rows VALUES (7258118400144155, 7258119000194990, '4:shopw0007258118400144155', '7258118400194990', '[[7258118400144155,1,"orders","0","sample:22557"]]');
+INSERT INTO statewell.rows VALUES (0, 7258118400194990, '4:shopz7:porders', '', '');
+INSERT INTO statewell.rows VALUES (0, 7258119002905932, '4:shopr=3c072d8cb5d506b60d8c772000000036', '', 'EggIAhICAAFKAA==');
+INSERT INTO statewell.rows VALUES (0, 7258119002905932, '4:shopr=3c072d8cb5d506b60d8c772000000037', '', 'CgkKAggCEAEaATISAA==');
+INSERT INTO statewell.rows VALUES (0, 0, '4:shopuorders', '', '[{"token":7258118400144154,"holder":"sample:22557","started_at":7258118400194990,"stepped_at":7258118400200229,"outcome":"done","counts":{"handled":2}}]');
+INSERT INTO statewell.rows VALUES (7258118400144157, 7260796800084037, '4:shoph7:vorders2', '2 1 7258118400200229 sample:22557', '2');
 INSERT INTO statewell.rows VALUES (2, 0, '4:shopj6:orders51b58b90d408039350365454d63b1c8e', '', '2');
 INSERT INTO statewell.rows VALUES (1, 0, '4:shopj6:ordersd9119ff6e116c802550f215b7e511648', '', '1');
 INSERT INTO statewell.rows VALUES (0, 0, '4:shopporders', '', '{"count":2,"since":"0","kind":"number"}');
-INSERT INTO statewell.rows VALUES (0, 0, '4:shopqorders', '', '{"floor":"0","last_started_at":7258118400163088,"last_success_at":7258118400171379}');
-INSERT INTO statewell.rows VALUES (7258118400084432, 0, '4:shopvorders', '2 7258118400171379 number', '2');
-INSERT INTO statewell.rows VALUES (7258118400084432, 7258119000171379, '4:shopw0007258118400084432', '7258118400171379', '[[7258118400084432,1,"orders","2","sample:3245"]]');
-INSERT INTO statewell.rows VALUES (0, 7258119002905932, '4:shopr=ce3d45ff8c955e1b41530d7800000038', '', 'CNGT5oeGp/IM');
-INSERT INTO statewell.rows VALUES (0, 7258122000178848, '4:shopc8:paymentsdone', 'f1', '{"receipt":7}');
-INSERT INTO statewell.rows VALUES (7258118400084435, 7258122000182022, '4:shopc8:paymentsrunning', '', 'worker');
-INSERT INTO statewell.rows VALUES (7258118400084436, 7258122000184973, '4:shopl:nightly', '', 'worker');
-INSERT INTO statewell.rows VALUES (7258118400084438, 7260796800084037, '4:shoph15:yextraction:crm1', '1 1 7258118400188014 anonymous', '{"lastSyncStarted":"","lastSuccessfulSyncStarted":"","pendingWorkersOldest":"","pendingWorkersNewest":"","workersOldest":"","workersNewest":"","snapInVersionId":"","toDevRev":{"attachmentsMetadata":{"artifactIds":[],"lastProcessed":0,"lastProcessedAttachmentsIdsList":[]}}}');
-INSERT INTO statewell.rows VALUES (7258118400084439, 7260796800084037, '4:shoph15:yextraction:crm2', '2 1 7258118400191269 anonymous', '{"page":3,"lastSyncStarted":"2200-01-01T00:00:00.188Z","lastSuccessfulSyncStarted":"","pendingWorkersOldest":"","pendingWorkersNewest":"","workersOldest":"","workersNewest":"","snapInVersionId":"","toDevRev":{"attachmentsMetadata":{"artifactIds":[],"lastProcessed":0,"lastProcessedAttachmentsIdsList":[]}}}');
-INSERT INTO statewell.rows VALUES (7258118400084439, 0, '4:shopyextraction:crm', '{"changes":2,"created_at":7258118400188014,"last_event":"DATA_EXTRACTION_PROGRESS","last_event_at":7258118400191269,"next_event":"CONTINUE_EXTRACTING_DATA","keys_reset":true}', '{"page":3,"lastSyncStarted":"2200-01-01T00:00:00.188Z","lastSuccessfulSyncStarted":"","pendingWorkersOldest":"","pendingWorkersNewest":"","workersOldest":"","workersNewest":"","snapInVersionId":"","toDevRev":{"attachmentsMetadata":{"artifactIds":[],"lastProcessed":0,"lastProcessedAttachmentsIdsList":[]}}}');
-INSERT INTO statewell.rows VALUES (7258118400084440, 7258122000194162, '4:shoplextraction:erp', '{"event": "START_EXTRACTING_DATA", "extract_from": "", "extract_to": "", "steps": {"lastSyncStarted": "\"2200-01-01T00:00:00.194Z\""}, "keys_reset": true}', 'worker');
-INSERT INTO statewell.rows VALUES (7258118400084441, 0, '4:shopyextraction:erp', '{"changes":1,"created_at":7258118400194162}', '{"lastSyncStarted":"","lastSuccessfulSyncStarted":"","pendingWorkersOldest":"","pendingWorkersNewest":"","workersOldest":"","workersNewest":"","snapInVersionId":"","toDevRev":{"attachmentsMetadata":{"artifactIds":[],"lastProcessed":0,"lastProcessedAttachmentsIdsList":[]}}}');
-INSERT INTO statewell.rows VALUES (1, 0, '4:jobsj6:orders5e35d6f61468020381f07d85ca24dc5a', '99ee73bf4738fdf2d003dca691061255', '"2025-03-01T10:00:00Z"');
+INSERT INTO statewell.rows VALUES (0, 0, '4:shopqorders', '', '{"floor":"0","last_started_at":7258118400194990,"last_success_at":7258118400200229}');
+INSERT INTO statewell.rows VALUES (7258118400144157, 0, '4:shopvorders', '2 7258118400200229 number', '2');
+INSERT INTO statewell.rows VALUES (7258118400144157, 7258119000200229, '4:shopw0007258118400144157', '7258118400200229', '[[7258118400144157,1,"orders","2","sample:22557"]]');
+INSERT INTO statewell.rows VALUES (0, 7258119002905932, '4:shopr=3c072d8cb5d506b60d8c772000000038', '', 'CJ7m6YeGp/IM');
+INSERT INTO statewell.rows VALUES (0, 7258122000204256, '4:shopc8:paymentsdone', 'f1', '{"receipt":7}');
+INSERT INTO statewell.rows VALUES (7258118400144160, 7258122000206039, '4:shopc8:paymentsrunning', '', 'worker');
+INSERT INTO statewell.rows VALUES (7258118400144161, 7258122000207896, '4:shopl:nightly', '', 'worker');
+INSERT INTO statewell.rows VALUES (7258118400144163, 7260796800084037, '4:shoph15:yextraction:crm1', '1 1 7258118400209895 anonymous', '{"lastSyncStarted":"","lastSuccessfulSyncStarted":"","pendingWorkersOldest":"","pendingWorkersNewest":"","workersOldest":"","workersNewest":"","snapInVersionId":"","toDevRev":{"attachmentsMetadata":{"artifactIds":[],"lastProcessed":0,"lastProcessedAttachmentsIdsList":[]}}}');
+INSERT INTO statewell.rows VALUES (7258118400144164, 7260796800084037, '4:shoph15:yextraction:crm2', '2 1 7258118400211914 anonymous', '{"page":3,"lastSyncStarted":"2200-01-01T00:00:00.209Z","lastSuccessfulSyncStarted":"","pendingWorkersOldest":"","pendingWorkersNewest":"","workersOldest":"","workersNewest":"","snapInVersionId":"","toDevRev":{"attachmentsMetadata":{"artifactIds":[],"lastProcessed":0,"lastProcessedAttachmentsIdsList":[]}}}');
+INSERT INTO statewell.rows VALUES (7258118400144164, 0, '4:shopyextraction:crm', '{"changes":2,"created_at":7258118400209895,"last_event":"DATA_EXTRACTION_PROGRESS","last_event_at":7258118400211914,"next_event":"CONTINUE_EXTRACTING_DATA","keys_reset":true}', '{"page":3,"lastSyncStarted":"2200-01-01T00:00:00.209Z","lastSuccessfulSyncStarted":"","pendingWorkersOldest":"","pendingWorkersNewest":"","workersOldest":"","workersNewest":"","snapInVersionId":"","toDevRev":{"attachmentsMetadata":{"artifactIds":[],"lastProcessed":0,"lastProcessedAttachmentsIdsList":[]}}}');
+INSERT INTO statewell.rows VALUES (7258118400144165, 7258122000214164, '4:shoplextraction:erp', '{"event": "START_EXTRACTING_DATA", "extract_from": "", "extract_to": "", "steps": {"lastSyncStarted": "\"2200-01-01T00:00:00.214Z\""}, "keys_reset": true}', 'worker');
+INSERT INTO statewell.rows VALUES (7258118400144166, 0, '4:shopyextraction:erp', '{"changes":1,"created_at":7258118400214164}', '{"lastSyncStarted":"","lastSuccessfulSyncStarted":"","pendingWorkersOldest":"","pendingWorkersNewest":"","workersOldest":"","workersNewest":"","snapInVersionId":"","toDevRev":{"attachmentsMetadata":{"artifactIds":[],"lastProcessed":0,"lastProcessedAttachmentsIdsList":[]}}}');
 INSERT INTO statewell.rows VALUES (2, 0, '4:jobsj6:ordersa62f385bca8a49f97572ce1f28c4b4c4', '9011762bedaf1c5fb81787694a4fda23', '"2025-03-01T10:01:00Z"');
-INSERT INTO statewell.rows VALUES (7258118400084441, 7260796800084037, '4:shoph15:yextraction:erp1', '1 1 7258118400194162 anonymous', '{"lastSyncStarted":"","lastSuccessfulSyncStarted":"","pendingWorkersOldest":"","pendingWorkersNewest":"","workersOldest":"","workersNewest":"","snapInVersionId":"","toDevRev":{"attachmentsMetadata":{"artifactIds":[],"lastProcessed":0,"lastProcessedAttachmentsIdsList":[]}}}');
-INSERT INTO statewell.rows VALUES (0, 7258119002905932, '4:jobsr=ce3d45ff8c955e1b41530d780000003a', '', 'CgkiT1BTLTk5OSIQvpPmh4an8gwYAQ==');
-INSERT INTO statewell.rows VALUES (7258118400084414, 0, '4:jobsvticket', '1 7258118400200523 natural', '"OPS-999"');
-INSERT INTO statewell.rows VALUES (7258118400084414, 7260796800084037, '4:jobsh7:vticket1', '1 1 7258118400200523 sample:3245', '"OPS-999"');
-INSERT INTO statewell.rows VALUES (7258118400084414, 7258119000200523, '4:jobsw0007258118400084414', '7258118400200523', '[[7258118400084414,1,"ticket","\"OPS-999\"","sample:3245"]]');
-INSERT INTO statewell.rows VALUES (7258118400084413, 0, '4:jobsx', 'origin', '');
+INSERT INTO statewell.rows VALUES (5, 0, '4:jobsj6:ordersad5dd895fb938dbf5745aae3c540d101', '784d19d8f966886cbda9374fd7f881a8', '"2025-03-01T10:04:00Z"');
+INSERT INTO statewell.rows VALUES (7258118400144166, 7260796800084037, '4:shoph15:yextraction:erp1', '1 1 7258118400214164 anonymous', '{"lastSyncStarted":"","lastSuccessfulSyncStarted":"","pendingWorkersOldest":"","pendingWorkersNewest":"","workersOldest":"","workersNewest":"","snapInVersionId":"","toDevRev":{"attachmentsMetadata":{"artifactIds":[],"lastProcessed":0,"lastProcessedAttachmentsIdsList":[]}}}');
+INSERT INTO statewell.rows VALUES (0, 7258119002905932, '4:jobsr=3c072d8cb5d506b60d8c77200000003a', '', 'CgkiT1BTLTk5OSIQi+bph4an8gwYAQ==');
+INSERT INTO statewell.rows VALUES (7258118400144139, 0, '4:jobsvticket', '1 7258118400219211 natural', '"OPS-999"');
+INSERT INTO statewell.rows VALUES (7258118400144139, 7260796800084037, '4:jobsh7:vticket1', '1 1 7258118400219211 sample:22557', '"OPS-999"');
+INSERT INTO statewell.rows VALUES (7258118400144139, 7258119000219211, '4:jobsw0007258118400144139', '7258118400219211', '[[7258118400144139,1,"ticket","\"OPS-999\"","sample:22557"]]');
+INSERT INTO statewell.rows VALUES (7258118400144138, 0, '4:jobsx', 'origin', '');
 INSERT INTO statewell.rows VALUES (1, 0, '4:jobsi6:eventséééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééé...75628d88c411e2c7a3e1cbb3f0eb5498e51455875142fedd62677987cdecf107', '', '');
 INSERT INTO statewell.rows VALUES (0, 0, '4:jobssevents', '', '{"count":1}');
 INSERT INTO statewell.rows VALUES (0, 0, '4:jobsporders', '', '{"count":10,"since":"\"2025-01-01\"","kind":"instant","by_lead":true}');
-INSERT INTO statewell.rows VALUES (0, 7258119002905932, '4:jobsr=ce3d45ff8c955e1b41530d780000003c', '', 'Ch0KBm9yZGVycxIEam9icxoEcG9sbCDAk+aHhqfyDBoOCgwiMjAyNS0wMS0wMSIiBAgBSgAqDCIyMDI1LTAxLTAxIg==');
-INSERT INTO statewell.rows VALUES (7258118400084417, 0, '4:jobsvorders', '1 7258118400208523 instant', '"2025-01-01"');
-INSERT INTO statewell.rows VALUES (7258118400084417, 7260796800084037, '4:jobsh7:vorders1', '1 1 7258118400208523 sample:3245', '"2025-01-01"');
-INSERT INTO statewell.rows VALUES (7258118400084417, 7258119000208523, '4:jobsw0007258118400084417', '7258118400208523', '[[7258118400084417,1,"orders","\"2025-01-01\"","sample:3245"]]');
-INSERT INTO statewell.rows VALUES (0, 7258118400208523, '4:jobsz7:porders', '', '');
-INSERT INTO statewell.rows VALUES (0, 7258119002905932, '4:jobsr=ce3d45ff8c955e1b41530d780000003d', '', 'ChIIAhIKAAECAwQFBgcICTABSgA=');
-INSERT INTO statewell.rows VALUES (0, 0, '4:jobsqorders', '', '{"new_option":"this fingerprint=","floor":"\"2025-01-01\"","waits_until":7258118400222854,"behind":true,"last_started_at":7258118400208523,"last_success_at":7258118400222854}');
-INSERT INTO statewell.rows VALUES (0, 7258119002905932, '4:jobsr*ce3d45ff8c955e1b41530d780000003', '', '
-a 6df1e2191de1ff71 
-b ab0b45f5db79b7ba CAE=
-c ea8b0589f032a196 
-d ed1066f62622a2c3 
-e c15a733e98b8e63a 
-f e57aab6159aaf202 ');
-INSERT INTO statewell.rows VALUES (0, 7258119002905932, '4:jobsr=ce3d45ff8c955e1b41530d780000003e', '', 'CgYIA0oCCAo=');
+INSERT INTO statewell.rows VALUES (0, 7258119002905932, '4:jobsr=3c072d8cb5d506b60d8c77200000003c', '', 'Ch0KBm9yZGVycxIEam9icxoEcG9sbCCN5umHhqfyDBoOCgwiMjAyNS0wMS0wMSIiBAgBSgAqDCIyMDI1LTAxLTAxIg==');
+INSERT INTO statewell.rows VALUES (7258118400144142, 0, '4:jobsvorders', '1 7258118400225281 instant', '"2025-01-01"');
+INSERT INTO statewell.rows VALUES (7258118400144142, 7260796800084037, '4:jobsh7:vorders1', '1 1 7258118400225281 sample:22557', '"2025-01-01"');
+INSERT INTO statewell.rows VALUES (7258118400144142, 7258119000225281, '4:jobsw0007258118400144142', '7258118400225281', '[[7258118400144142,1,"orders","\"2025-01-01\"","sample:22557"]]');
+INSERT INTO statewell.rows VALUES (0, 7258118400225281, '4:jobsz7:porders', '', '');
+INSERT INTO statewell.rows VALUES (0, 7258119002905932, '4:jobsr=3c072d8cb5d506b60d8c77200000003d', '', 'ChIIAhIKAAECAwQFBgcICTABSgA=');
+INSERT INTO statewell.rows VALUES (0, 0, '4:jobsqorders', '', '{"new_option":"this fingerprint=","floor":"\"2025-01-01\"","waits_until":7258118400234426,"behind":true,"last_started_at":7258118400225281,"last_success_at":7258118400234426}');
+INSERT INTO statewell.rows VALUES (0, 7258119002905932, '4:jobsr*3c072d8cb5d506b60d8c77200000003', '', '
+a 9df969e29c269480 
+b 3c6c046d66e6aa3a CAE=
+c e77abfa8fda0fee0 
+d 8e7a4c29f326afba 
+e 97e832d6fcde2c71 
+f 891d2cfe4b006f46 ');
+INSERT INTO statewell.rows VALUES (0, 7260796800084037, '4:jobsa', '', '[[7258118400270180,"sample:22557",["paused","poller","mail"]]]');
+INSERT INTO statewell.rows VALUES (0, 7258119002905932, '4:jobsr=3c072d8cb5d506b60d8c77200000003e', '', 'CgYIA0oCCAo=');
 INSERT INTO statewell.rows VALUES (8, 0, '4:jobsj6:orders31cd5447ae75a6bca3540acb7150946f', 'd39f0f5dc88f85831da766da6602e5b7', '"2025-03-01T10:07:00Z"');
 INSERT INTO statewell.rows VALUES (7, 0, '4:jobsj6:orders400fbf006e94f2532ac598cab376d09c', '30964b31129e8bb929a92c1968e6ecc3', '"2025-03-01T10:06:00Z"');
 INSERT INTO statewell.rows VALUES (3, 0, '4:jobsj6:orders480fb511b2605a3550b6e8b0a04c6deb', '7e8f129757fbfad1c19d8cc1a73b4500', '"2025-03-01T10:02:00Z"');
-INSERT INTO statewell.rows VALUES (0, 0, '4:jobsoorders', '', '{"scan":{"shape":"(''poll'', '''', '''', '''', '''', False)","began_at":7258118400208523,"version":7258118400084417,"resume":"10","kind":"instant","since":"\"2025-01-01\"","resume_since":"\"2025-01-01\"","greatest":"\"2025-03-01T10:09:00Z\"","recorded":10}}');
-INSERT INTO statewell.rows VALUES (5, 0, '4:jobsj6:ordersad5dd895fb938dbf5745aae3c540d101', '784d19d8f966886cbda9374fd7f881a8', '"2025-03-01T10:04:00Z"');
+INSERT INTO statewell.rows VALUES (1, 0, '4:jobsj6:orders5e35d6f61468020381f07d85ca24dc5a', '99ee73bf4738fdf2d003dca691061255', '"2025-03-01T10:00:00Z"');
+INSERT INTO statewell.rows VALUES (0, 0, '4:jobsoorders', '', '{"scan":{"shape":"(''poll'', '''', '''', '''', '''', False)","began_at":7258118400225281,"version":7258118400144142,"resume":"10","kind":"instant","since":"\"2025-01-01\"","resume_since":"\"2025-01-01\"","greatest":"\"2025-03-01T10:09:00Z\"","recorded":10,"lowest":"\"2025-03-01T10:00:00Z\"","highest":"\"2025-03-01T10:09:00Z\""}}');
 INSERT INTO statewell.rows VALUES (6, 0, '4:jobsj6:ordersc8a52b2cef7e2587af4015219378e2ab', 'e5c496066923f8b207063b0917335603', '"2025-03-01T10:05:00Z"');
 INSERT INTO statewell.rows VALUES (10, 0, '4:jobsj6:orderscc0536fb49076c793a417e91a26dd26e', 'da4cd9d1c97cabc0c7d972d50f3042a9', '"2025-03-01T10:09:00Z"');
 INSERT INTO statewell.rows VALUES (4, 0, '4:jobsj6:ordersd99b3bf410ae03ce7f44cc618cd25ccd', 'a0b5b8509b01cf3773706aa0bfacd26b', '"2025-03-01T10:03:00Z"');
 INSERT INTO statewell.rows VALUES (9, 0, '4:jobsj6:ordersef6663eb790176b16300a9987895e27e', '069c0a5430220dfa11a82d11b6f65b31', '"2025-03-01T10:08:00Z"');
-INSERT INTO statewell.rows VALUES (0, 7258119002905932, '4:jobsr=ce3d45ff8c955e1b41530d780000003f', '', 'ChsKAggKGgwiMjAyNS0wMS0wMSIhAAAAAAAAAAA=');
-INSERT INTO statewell.rows VALUES (0, 0, '4:jobsuorders', '', '[{"token":7258118400084416,"holder":"sample:3245","started_at":7258118400208523,"stepped_at":7258118400222854,"outcome":"unfinished","counts":{"handled":10}}]');
-INSERT INTO statewell.rows VALUES (0, 7258119002905932, '4:jobsr=ce3d45ff8c955e1b41530d7800000040', '', 'ChwKBWZpbGVzEgRqb2JzGgRwb2xsIMWT5oeGp/IMGgAiBAgBSgA=');
+INSERT INTO statewell.rows VALUES (0, 7258119002905932, '4:jobsr=3c072d8cb5d506b60d8c77200000003f', '', 'ChsKAggKGgwiMjAyNS0wMS0wMSIhAAAAAAAAAAA=');
+INSERT INTO statewell.rows VALUES (0, 0, '4:jobsuorders', '', '[{"token":7258118400144141,"holder":"sample:22557","started_at":7258118400225281,"stepped_at":7258118400234426,"outcome":"unfinished","counts":{"handled":10}}]');
+INSERT INTO statewell.rows VALUES (0, 7258119002905932, '4:jobsr=3c072d8cb5d506b60d8c772000000040', '', 'ChwKBWZpbGVzEgRqb2JzGgRwb2xsIJLm6YeGp/IMGgAiBAgBSgA=');
 INSERT INTO statewell.rows VALUES (0, 0, '4:jobskfiles', '', '{"count":3}');
-INSERT INTO statewell.rows VALUES (0, 7258119002905932, '4:jobsr=ce3d45ff8c955e1b41530d7800000041', '', 'Eh4IAhIDAAECIgVhZGRlZCIFYWRkZWQiBWFkZGVkSgA=');
-INSERT INTO statewell.rows VALUES (0, 0, '4:jobsqfiles', '', '{"call":"diff","new_option":"diff","scanned":true,"known":3,"waits_until":7258118400261034,"behind":true,"last_started_at":7258118400245852,"last_success_at":7258118400261034,"failed":1}');
-INSERT INTO statewell.rows VALUES (0, 7258119002905932, '4:jobsr=ce3d45ff8c955e1b41530d7800000045', '', 'CgYIAkoCIAE=');
-INSERT INTO statewell.rows VALUES (0, 0, '4:jobsf5:files8ae89b6bb7628ee95daee1d50c16ce05', '', '{"key":"8ae89b6bb7628ee95daee1d50c16ce05","number":7258118400084423,"fingerprint":"2e85c584523161d45710ece8d438385f","kind":"added","attempts":2,"error":"ZeroDivisionError: division by zero","size":10}');
-INSERT INTO statewell.rows VALUES (0, 7258119002905932, '4:jobsr=ce3d45ff8c955e1b41530d7800000042', '', 'EhIIAxIBAiIFYWRkZWRKBAgBIAE=');
+INSERT INTO statewell.rows VALUES (0, 7258119002905932, '4:jobsr=3c072d8cb5d506b60d8c772000000041', '', 'Eh4IAhIDAAECIgVhZGRlZCIFYWRkZWQiBWFkZGVkSgA=');
+INSERT INTO statewell.rows VALUES (0, 0, '4:jobsqmail', '', '{"call":"follow","every":3600000000,"new_option":"follow","paused":true,"last_started_at":7258118400262216,"last_success_at":7258118400267262}');
+INSERT INTO statewell.rows VALUES (0, 7258119002905932, '4:jobsr=3c072d8cb5d506b60d8c772000000045', '', 'CgYIAkoCIAE=');
+INSERT INTO statewell.rows VALUES (0, 0, '4:jobsf5:files8ae89b6bb7628ee95daee1d50c16ce05', '', '{"key":"8ae89b6bb7628ee95daee1d50c16ce05","number":7258118400144148,"fingerprint":"2e85c584523161d45710ece8d438385f","kind":"added","attempts":2,"error":"ZeroDivisionError: division by zero","size":10}');
+INSERT INTO statewell.rows VALUES (0, 7258119002905932, '4:jobsr=3c072d8cb5d506b60d8c772000000042', '', 'EhIIAxIBAiIFYWRkZWRKBAgBIAE=');
 INSERT INTO statewell.rows VALUES (2, 0, '4:jobsd5:files8ae89b6bb7628ee95daee1d50c16ce05', '2e85c584523161d45710ece8d438385f  0', '["b",2]');
 INSERT INTO statewell.rows VALUES (1, 0, '4:jobsd5:filesb1ada549dc838a474dbd9606a1397aa0', 'dbea35bc7f21752194bf49390c6f6a35  0', '["a",1]');
 INSERT INTO statewell.rows VALUES (0, 0, '4:jobse5:files8ae89b6bb7628ee95daee1d50c16ce05', '["b",2]', '"b"');
-INSERT INTO statewell.rows VALUES (0, 0, '4:jobsqmail', '', '{"call":"follow","every":3600000000,"new_option":"follow","paused":true,"last_started_at":7258118400265102,"last_success_at":7258118400273033}');
-INSERT INTO statewell.rows VALUES (0, 0, '4:jobsufiles', '', '[{"token":7258118400084425,"holder":"sample:3245","started_at":7258118400245852,"stepped_at":7258118400261034,"outcome":"unfinished","counts":{"repeats":2,"failed":1}},{"token":7258118400084421,"holder":"sample:3245","started_at":7258118400227838,"stepped_at":7258118400241583,"outcome":"done","counts":{"handled":2,"failed":1}}]');
-INSERT INTO statewell.rows VALUES (0, 7258119002905932, '4:jobsr=ce3d45ff8c955e1b41530d7800000043', '', 'CggKBAgCIAEQARIA');
+INSERT INTO statewell.rows VALUES (0, 0, '4:jobsufiles', '', '[{"token":7258118400144150,"holder":"sample:22557","started_at":7258118400249732,"stepped_at":7258118400259190,"outcome":"unfinished","counts":{"repeats":2,"failed":1}},{"token":7258118400144146,"holder":"sample:22557","started_at":7258118400237214,"stepped_at":7258118400246702,"outcome":"done","counts":{"handled":2,"failed":1}}]');
+INSERT INTO statewell.rows VALUES (0, 7258119002905932, '4:jobsr=3c072d8cb5d506b60d8c772000000043', '', 'CggKBAgCIAEQARIA');
 INSERT INTO statewell.rows VALUES (3, 0, '4:jobsd5:files88ed8b427396285584f81fe08d4d3eb7', 'b2b72e9a1d5e40f6bbab23fba07adf70  0', '["c",3]');
-INSERT INTO statewell.rows VALUES (0, 7258119002905932, '4:jobsr=ce3d45ff8c955e1b41530d7800000044', '', 'ChwKBWZpbGVzEgRqb2JzGgRwb2xsIMmT5oeGp/IMGgAiHQgBGg4KB1siYiIsMl0SAyJiIiIFYWRkZWQwAUoA');
-INSERT INTO statewell.rows VALUES (0, 7258119002905932, '4:jobsr=ce3d45ff8c955e1b41530d7800000048', '', 'ChsKBG1haWwSBGpvYnMaBHBvbGwgzZPmh4an8gwaACIECAFKAA==');
+INSERT INTO statewell.rows VALUES (0, 7258119002905932, '4:jobsr=3c072d8cb5d506b60d8c772000000048', '', 'ChsKBG1haWwSBGpvYnMaBHBvbGwgmubph4an8gwaACIECAFKAA==');
+INSERT INTO statewell.rows VALUES (0, 7258119002905932, '4:jobsr=3c072d8cb5d506b60d8c772000000044', '', 'ChwKBWZpbGVzEgRqb2JzGgRwb2xsIJbm6YeGp/IMGgAiHQgBGg4KB1siYiIsMl0SAyJiIiIFYWRkZWQwAUoA');
+INSERT INTO statewell.rows VALUES (0, 7258119002905932, '4:jobsr*3c072d8cb5d506b60d8c77200000004', '', '
+0 27a3b1df25502ac1 
+1 0bf5e3d1a8714a79 
+2 28d3a82d305a5b21 
+3 146352cd01992343 
+4 e33f1d01e0dd5bd4 
+5 f96e9eb933443391 
+6 9b02e6d518770da0 
+7 2126a427e942250f 
+8 702d4e419a5f2488 
+9 0e7c956d2f46cd56 
+a eec5b7dbf4b7f19e 
+b ef83af3a0e633bf7 ');
 INSERT INTO statewell.rows VALUES (0, 0, '4:jobsm5:files0', '', 'Bg==');
-INSERT INTO statewell.rows VALUES (0, 7258119002905932, '4:jobsr=ce3d45ff8c955e1b41530d7800000046', '', 'CggIA0oEEAIgAQ==');
-INSERT INTO statewell.rows VALUES (0, 7258119002905932, '4:jobsr*ce3d45ff8c955e1b41530d780000004', '', '
-0 d1f8f7496347930d 
-1 3cf74cd2df4805f9 
-2 652516794d913e7c 
-3 59f20ee8e0064b3b 
-4 0f0a698e2300f7f4 
-5 886b2cc3e803dffe 
-6 bdc585243d4d383c 
-7 9061192ffc06b68b 
-8 b419f52ba09b867c 
-9 de5e72f84467b893 
-a b5b7de9a4fc3774e 
-b 8cfbe542b8251dd9 ');
-INSERT INTO statewell.rows VALUES (7258118400084430, 7258119000269372, '4:jobsw0007258118400084430', '7258118400269372', '[[7258118400084430,1,"mail","\"Zx9\"","sample:3245"]]');
-INSERT INTO statewell.rows VALUES (0, 7258119002905932, '4:jobsr=ce3d45ff8c955e1b41530d780000004a', '', 'CgsKABABGgUiWng5IhIA');
-INSERT INTO statewell.rows VALUES (0, 7258119002905932, '4:jobsr=ce3d45ff8c955e1b41530d7800000047', '', 'Cg8KBBACIAEhAAAAAAAAAAA=');
-INSERT INTO statewell.rows VALUES (0, 0, '4:jobsofiles', '', '{"scan":{"shape":"(''diff'', '''', '''', '''', '''', False)","began_at":7258118400245852,"resume":"\"more\"","known_before":3,"met":2}}');
-INSERT INTO statewell.rows VALUES (0, 7258119002905932, '4:jobsr=ce3d45ff8c955e1b41530d7800000049', '', 'CgQIAkoA');
-INSERT INTO statewell.rows VALUES (7258118400084430, 0, '4:jobsvmail', '1 7258118400269372 ', '"Zx9"');
-INSERT INTO statewell.rows VALUES (7258118400084430, 7260796800084037, '4:jobsh5:vmail1', '1 1 7258118400269372 sample:3245', '"Zx9"');
-INSERT INTO statewell.rows VALUES (0, 0, '4:jobsumail', '', '[{"token":7258118400084429,"holder":"sample:3245","started_at":7258118400265102,"stepped_at":7258118400273033,"outcome":"done","counts":{}}]');
+INSERT INTO statewell.rows VALUES (0, 7258119002905932, '4:jobsr=3c072d8cb5d506b60d8c772000000046', '', 'CggIA0oEEAIgAQ==');
+INSERT INTO statewell.rows VALUES (7258118400144155, 7258119000264879, '4:jobsw0007258118400144155', '7258118400264879', '[[7258118400144155,1,"mail","\"Zx9\"","sample:22557"]]');
+INSERT INTO statewell.rows VALUES (0, 7258119002905932, '4:jobsr=3c072d8cb5d506b60d8c77200000004a', '', 'CgsKABABGgUiWng5IhIA');
+INSERT INTO statewell.rows VALUES (0, 7258119002905932, '4:jobsr=3c072d8cb5d506b60d8c772000000047', '', 'Cg8KBBACIAEhAAAAAAAAAAA=');
+INSERT INTO statewell.rows VALUES (0, 0, '4:jobsofiles', '', '{"scan":{"shape":"(''diff'', '''', '''', '''', '''', False)","began_at":7258118400249732,"resume":"\"more\"","known_before":3,"met":2}}');
+INSERT INTO statewell.rows VALUES (0, 0, '4:jobsqfiles', '', '{"call":"diff","new_option":"diff","scanned":true,"known":3,"waits_until":7258118400259190,"behind":true,"last_started_at":7258118400249732,"last_success_at":7258118400259190,"failed":1}');
+INSERT INTO statewell.rows VALUES (0, 7258119002905932, '4:jobsr=3c072d8cb5d506b60d8c772000000049', '', 'CgQIAkoA');
+INSERT INTO statewell.rows VALUES (7258118400144155, 0, '4:jobsvmail', '1 7258118400264879 ', '"Zx9"');
+INSERT INTO statewell.rows VALUES (7258118400144155, 7260796800084037, '4:jobsh5:vmail1', '1 1 7258118400264879 sample:22557', '"Zx9"');
+INSERT INTO statewell.rows VALUES (0, 0, '4:jobsumail', '', '[{"token":7258118400144154,"holder":"sample:22557","started_at":7258118400262216,"stepped_at":7258118400267262,"outcome":"done","counts":{}}]');
 ALTER TABLE ONLY statewell.format
     ADD CONSTRAINT format_pkey PRIMARY KEY (version);
 ALTER TABLE ONLY statewell.namespaces

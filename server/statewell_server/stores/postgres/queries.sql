@@ -25,10 +25,12 @@ INSERT INTO statewell.format (version) VALUES (%s);
 SELECT * FROM statewell.read($1, $2, $3, $4);
 
 -- commit: the second half of a round. Whatever the defaults, it waits for a required standby, and hears if that is cancelled.
-SELECT statewell.commit(
-           $1, CASE WHEN $13::text IS NULL THEN $2::bigint[] ELSE statewell.verify($2, $13, $14, $15, $16, $17) END,
-           $3, $4, $5, $6, $7, $8, $9, $10, $11, $12
-       ),
+SELECT statewell.commit($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12),
+       set_config('client_min_messages', 'warning', true),
+       CASE WHEN current_setting('synchronous_commit') <> 'remote_apply' THEN set_config('synchronous_commit', 'on', true) END;
+
+-- commit_one: the same for a few rows of one namespace, with what was presumed, if anything.
+SELECT statewell.commit_one($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13),
        set_config('client_min_messages', 'warning', true),
        CASE WHEN current_setting('synchronous_commit') <> 'remote_apply' THEN set_config('synchronous_commit', 'on', true) END;
 

@@ -17,7 +17,7 @@ from statewell_server.stores.postgres.dialer import Connection
 
 SQL = base.statements(__package__)
 
-_READ, _COMMIT = SQL["read"].encode(), SQL["commit"].encode()
+_READ, _COMMIT, _COMMIT_ONE = (SQL[name].encode() for name in ("read", "commit", "commit_one"))
 _NAMESPACE, _BY_KEY = -1, 0
 # Fewer new rows than this are cheaper to send with the upserts than in a statement of their own.
 _FEWEST_INSERTS = 16
@@ -65,6 +65,12 @@ class PostgresRounds:
     def commit(self, commits: Mapping[str, Commit]) -> set[str]:
         namespaces = sorted(commits)
         ordered = [commits[namespace] for namespace in namespaces]
+        if (
+            len(ordered) == 1
+            and (only := ordered[0]).expected
+            and (only.presumption or len(only.inserts) < _FEWEST_INSERTS)
+        ):
+            return set(namespaces) if self._commit_one(namespaces[0], only) else set()
         inserts, upserts = [commit.inserts for commit in ordered], [commit.upserts for commit in ordered]
         deletes = [commit.deletes for commit in ordered]
         rows = [row for group in inserts + upserts for row in group.values()]
@@ -76,29 +82,33 @@ class PostgresRounds:
             str(new_rows if new_rows >= _FEWEST_INSERTS else 0),
             _owners(inserts, upserts),
             _keys(zip(namespaces * 2, inserts + upserts, strict=True)),
-            _texts([row.value for row in rows]),
-            _texts([row.meta for row in rows]),
-            _numbers([row.version for row in rows]),
-            _numbers([row.expires_at for row in rows]),
+            *_columns(rows),
             _owners(deletes),
             _keys(zip(namespaces, deletes, strict=True)),
-            *self._presumed(namespaces, ordered),
         )
         [(won, *_)] = self._connection.call(_COMMIT, arguments)
         return {namespace for namespace, held in zip(namespaces, won, strict=True) if held}
 
-    def _presumed(self, namespaces: list[str], commits: list[Commit]) -> Sequence[str | None]:
-        presumptions = [commit.presumption for commit in commits]
-        if not (lives := {each.life for each in presumptions if each}):
-            return [None] * 5
-        life, absent = lives.pop(), [each.absent if each else [] for each in presumptions]
-        return (
-            life.removeprefix(self._dials) if life.startswith(self._dials) and not lives else "",
-            _numbers([each.now if each else 0 for each in presumptions]),
-            str(CLOCK_SLACK_MICROS),
-            _owners(absent),
-            _keys(zip(namespaces, absent, strict=True)),
+    def _commit_one(self, namespace: str, commit: Commit) -> bool:
+        written = commit.inserts | commit.upserts
+        presumed: Sequence[str | None] = [None] * 4
+        if commit.presumption:
+            life, now, absent = commit.presumption
+            if not life.startswith(self._dials):
+                return False
+            keys = _keys([(namespace, absent)]) if absent else None
+            presumed = life.removeprefix(self._dials), str(now), str(now + CLOCK_SLACK_MICROS), keys
+        arguments = (
+            namespace,
+            str(commit.expected),
+            str(commit.revision),
+            _keys([(namespace, written)]),
+            *_columns(written.values()),
+            _keys([(namespace, commit.deletes)]) if commit.deletes else None,
+            *presumed,
         )
+        [(held, *_)] = self._connection.call(_COMMIT_ONE, arguments)
+        return bool(held)
 
 
 # These spell arrays for Postgres a whole column at a time, where psycopg would take an element at a time.
@@ -114,6 +124,15 @@ def _texts(texts: Sequence[str]) -> str:
 
 def _numbers(numbers: Sequence[int]) -> str:
     return "{" + msgspec.json.encode(numbers)[1:-1].decode() + "}"
+
+
+def _columns(rows: Collection[Row]) -> tuple[str, str, str, str]:
+    return (
+        _texts([row.value for row in rows]),
+        _texts([row.meta for row in rows]),
+        _numbers([row.version for row in rows]),
+        _numbers([row.expires_at for row in rows]),
+    )
 
 
 def _keys(groups: Iterable[tuple[str, Collection[str]]]) -> str:

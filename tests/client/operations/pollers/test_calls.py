@@ -247,3 +247,21 @@ def test_old_server_is_named_as_the_thing_to_upgrade():
 @pytest.mark.parametrize(("after", "seconds"), [(" 1.5", 1.5), ("2m", 120), ("Wed, 21 Oct 2015 07:28:00 GMT", 0)])
 def test_retry_later_takes_what_a_header_may_hold(after, seconds):
     assert RetryLater(after).after == seconds
+
+
+def backfill(state, numbers, **options):
+    handled = []
+    state.poll("orders", lambda since: numbers, handled.append, id=str, cursor=int, start=0, flush_every=50, **options)
+    return handled
+
+
+def test_ascending_scan_stores_only_its_last_lookback(state, commits):
+    assert len(backfill(state, range(1, 1001), ascending=True, lookback=40)) == 1000
+    assert sum(commits) < 250
+    assert backfill(state, range(950, 1003), ascending=True, lookback=40) == [1001, 1002]
+
+
+@pytest.mark.parametrize(("numbers", "ascending"), [(range(1, 151), True), (range(150, 0, -1), False)])
+def test_an_item_that_comes_again_in_the_next_group_is_a_repeat(state, numbers, ascending):
+    with_repeats = [each for number in numbers for each in [number] * (3 if number % 7 else 1)]
+    assert backfill(state, with_repeats, ascending=ascending, lookback=40) == list(numbers)

@@ -58,29 +58,42 @@ BEGIN
     END LOOP;
 END $$;
 
--- For commits that were made without a read: returns `expected`, with -1 where a presumption is wrong.
--- A clock of 0 is that of a commit which presumed nothing. `owners` are the positions of the keys' namespaces.
--- Rows change only with their revision, so a key that is absent now is so still if the guard then holds.
-CREATE FUNCTION statewell.verify(
-    expected bigint[], started text, clocks bigint[], slack bigint, owners int[], keys text[]
-) RETURNS bigint[]
-LANGUAGE plpgsql STABLE
-SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off
+-- `commit` for one namespace that exists, which takes a fifth less time. It returns whether the commit stands.
+-- If the round did without a read, then this Postgres must have `started` as remembered, its clock must be between
+-- `earliest` and `latest`, and no `absent_keys` may be there. Otherwise these are null.
+CREATE FUNCTION statewell.commit_one(
+    namespace text, expected bigint, next_revision bigint,
+    keys text[], texts text[], metas text[], versions bigint[], expiries bigint[], delete_keys text[],
+    started text, earliest bigint, latest bigint, absent_keys text[]
+) RETURNS boolean
+LANGUAGE plpgsql
+SET plan_cache_mode = force_generic_plan SET enable_seqscan = off
 AS $$
-DECLARE
-    clock bigint := (extract(epoch FROM clock_timestamp()) * 1000000)::bigint;
-    is_same boolean := started = extract(epoch FROM pg_postmaster_start_time())::text;
-    present text;
 BEGIN
-    FOR i IN 1..cardinality(clocks) LOOP
-        IF clocks[i] > 0 AND NOT (is_same AND clock - clocks[i] BETWEEN 0 AND slack) THEN
-            expected[i] := -1;
-        END IF;
-    END LOOP;
-    IF cardinality(keys) > 0 THEN
-        FOR present IN SELECT key FROM statewell.rows WHERE key = ANY (keys) LOOP
-            expected[owners[array_position(keys, present)]] := -1;
-        END LOOP;
+    IF started <> extract(epoch FROM pg_postmaster_start_time())::text
+        OR (extract(epoch FROM clock_timestamp()) * 1000000)::bigint NOT BETWEEN earliest AND latest THEN
+        RETURN false;
     END IF;
-    RETURN expected;
+    -- Rows change only with their revision, so a key that is absent now is so still if the guard then holds.
+    IF absent_keys IS NOT NULL THEN
+        IF EXISTS (SELECT FROM statewell.rows WHERE key = ANY (absent_keys)) THEN
+            RETURN false;
+        END IF;
+    END IF;
+
+    UPDATE statewell.namespaces SET revision = next_revision WHERE name = (
+        SELECT name FROM statewell.namespaces WHERE name = namespace AND revision = expected FOR NO KEY UPDATE SKIP LOCKED
+    );
+    IF NOT FOUND THEN
+        RETURN false;
+    END IF;
+
+    IF delete_keys IS NOT NULL THEN
+        DELETE FROM statewell.rows WHERE key = ANY (delete_keys);
+    END IF;
+    INSERT INTO statewell.rows (key, value, meta, version, expires_at)
+    SELECT unnest(keys), unnest(texts), unnest(metas), unnest(versions), unnest(expiries)
+    ON CONFLICT (key) DO UPDATE SET
+        value = excluded.value, meta = excluded.meta, version = excluded.version, expires_at = excluded.expires_at;
+    RETURN true;
 END $$;
