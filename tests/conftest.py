@@ -23,7 +23,8 @@ for variable in [name for name in os.environ if name.startswith("STATEWELL_") an
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if "pgbouncer" in item.name:  # As a kind of store, it is a parameter of many tests.
+        # These set-ups are parameters of many tests. The first needs a program, and the rest would take too long.
+        if any(setup in item.name for setup in ("pgbouncer", "redis_cluster", "memory-stream", "postgres-unary")):
             item.add_marker("extra")
 
 

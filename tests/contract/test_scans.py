@@ -199,7 +199,7 @@ def test_source_that_is_not_ascending_is_refused_and_loses_nothing(state):
 def test_ascending_backfill_keeps_only_the_items_near_its_end(state, server, namespace):
     source = Api(rows_every(60, 500))
     assert source.poll(state, list, start=START, ascending=True).handled == 500
-    assert stored_ids(server, namespace, sweep=False) == 5 * 6  # Of each group, those within the lookback of its end.
+    assert stored_ids(server, namespace, sweep=False) == 6  # Those within the lookback of its end.
     assert source.poll(state, list, start=START, ascending=True).repeats == 6
     assert stored_ids(server, namespace) == 6
 

@@ -9,6 +9,8 @@ import urllib3
 from tests.support.installs import run
 from tests.support.processes import ROOT, Process, environment, free_port, http_get, wait_until
 
+pytestmark = pytest.mark.extra
+
 STAND_INS = {
     "shop.py": 'def orders_since(since): return [{"id": 1, "updated_at": "2025-03-01T10:00:00Z"}]',
     "warehouse.py": "upsert = print",

@@ -6,6 +6,8 @@ import pytest
 
 from tests.support.processes import Process, environment, free_port, http_get, together
 
+pytestmark = pytest.mark.extra
+
 APP = """
 import statewell
 
