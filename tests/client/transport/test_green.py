@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.processes import Process, environment, free_port, http_get, together
+from tests.support.processes import Process, environment, free_port, http_get, together, wait_until
 
 pytestmark = pytest.mark.extra
 
@@ -33,10 +33,12 @@ def test_calls_work_and_let_other_greenlets_run(statewell_server, library, order
 @pytest.mark.parametrize("flags", [[], ["--preload"]], ids=["plain", "preload"])
 def test_gunicorn_serves_with_gevent_workers(statewell_server, tmp_path, flags):
     (tmp_path / "web.py").write_text(APP)
+    (tmp_path / "gunicorn.conf.py").write_text("def post_worker_init(worker): worker.log.info('booted')")
     address = f"127.0.0.1:{free_port()}"
     command = [sys.executable, "-m", "gunicorn", "-k", "gevent", "-w", "2", "-b", address, *flags, "web:app"]
     variables = environment(STATEWELL_ADDRESS=statewell_server.address, HOME=str(tmp_path))
     with Process(command, lambda: http_get(f"http://{address}/0")[0] == 200, cwd=tmp_path, env=variables) as web:
+        wait_until(lambda: web.log().count("booted") == 2)  # A worker that is still booting misses SIGTERM.
         replies = together(20, lambda number: http_get(f"http://{address}/{number}"))
         assert sorted(replies) == sorted((200, str(number)) for number in range(1, 21))
         assert web.stop() == 0
