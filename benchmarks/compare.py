@@ -78,6 +78,12 @@ def _on_every_store(field, measure):
     return {name: partial(measure, system) for name, system in field.stores.items()}
 
 
+def _dedupe(field):
+    """These large transactions leave etcd's reads several times slower, so they get an etcd of their own."""
+    etcd = field.enter(contextlib.closing(systems.Etcd(field.enter(systems.etcd_server()))))
+    return _on_every_store(field, workloads.dedupe) | {"etcd": partial(workloads.dedupe, etcd)}
+
+
 def _without_a_server(field):
     both = {OURS: field.loaded(systems.Statewell(field.new_database())), "etcd": field.etcd}
     return {name: partial(workloads.writes, [system], threads=1) for name, system in both.items()}
@@ -126,6 +132,7 @@ JOBS = {
 CALLS = {
     "`set`, one thread, no server": _without_a_server,
     **{work: partial(_on_every_store, measure=measure) for work, measure in workloads.WORKLOADS.items()},
+    "`seen_many` of 1,000 new ids, 4 threads": _dedupe,
 }
 WAYS_IN = {
     f"`Set` from Go, {outside.GOROUTINES} goroutines": partial(_from_go, writes=True),
@@ -154,7 +161,7 @@ def run(rounds, seconds, only, chart_path):
         if rows := [_row(work, samples[work]) for work in group if work in samples]:
             table(["work", "Statewell, per second", "p50 / p99, ms", "beside", "ratio", "its range"], rows)
     if not only.pattern:
-        _report_stores({work: samples[work] for work in workloads.WORKLOADS})
+        _report_stores({work: by_name for work, by_name in samples.items() if "psycopg" in by_name})
         chart(chart_path, {work: _ratios(by_name) for work, by_name in samples.items() if work in JOBS | CALLS})
 
 

@@ -114,5 +114,4 @@ WORKLOADS = {
     "`get`, 64 threads": reads,
     "read, then compare-and-set, 64 threads": compare_and_set,
     "`set`, 64 threads in 64 namespaces": lambda system, seconds: writes([system], seconds, own_namespaces=True),
-    "`seen_many` of 1,000 new ids, 4 threads": dedupe,
 }
