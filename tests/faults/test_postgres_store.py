@@ -7,12 +7,15 @@ from concurrent.futures import ThreadPoolExecutor
 import psycopg
 import pytest
 
+from statewell_server.core import names
 from statewell_server.core.rows import Commit, Presumption, Row, Wanted
 from statewell_server.stores.base import LockBusy, StoreError, StoreMisconfigured
 from statewell_server.stores.postgres import rounds as postgres_rounds
 from statewell_server.stores.postgres import store as postgres_store
 from statewell_server.stores.urls import store_for
+from statewell_server.testing import serve
 from tests.support import postgres
+from tests.support.commands import poll
 from tests.support.processes import together, wait_until
 
 _OUR_SESSIONS = "FROM pg_stat_activity WHERE application_name = 'statewell' AND datname = current_database()"
@@ -168,3 +171,18 @@ def test_a_commit_is_lost_if_what_it_presumed_is_wrong(url, opened, monkeypatch,
     )
     commit = Commit(seen.revision, 99, {}, {"new": Row("1")}, [], presumption=presumption)
     assert (store.commit({"n": commit}), revision(store)) == (({"n"}, 99) if wrong == "nothing" else (set(), 1))
+
+
+def test_a_connection_that_dies_at_a_late_read_under_the_lock_is_no_fault(url, monkeypatch):
+    read, cut = postgres_rounds.PostgresRounds.read, []
+
+    def dying(rounds, wanted):
+        if not cut and "n" in wanted and wanted["n"].names == [names.RUNS + "orders"]:
+            cut.append(rounds._connection.cut("for the test"))
+        return read(rounds, wanted)
+
+    monkeypatch.setattr(postgres_rounds.PostgresRounds, "read", dying)
+    with serve(url) as server:
+        server._app.engine._queues._locking_until["n"] = float("inf")
+        assert poll(server.client(namespace="n"), [1]) == [1]
+    assert cut

@@ -189,6 +189,8 @@ class Committer:
             except RoundAbandoned as abandoned:
                 if isinstance(abandoned.__cause__, StoreError):
                     self._drop(batch, {lane.namespace: abandoned.__cause__})
+                elif abandoned.__cause__:  # Under a lock it is the driver's own, which the store translates on leaving.
+                    raise abandoned.__cause__ from None
         return applied
 
     def _read(self, store: Rounds, batch: _Batch) -> dict[str, Snapshot]:
@@ -253,7 +255,7 @@ def _read_more(store: Rounds, namespace: str, revision: int, wanted: Wanted) -> 
     """Every commit raises the revision, so rows that are read at the same one belong to the same snapshot."""
     try:
         snapshot = store.read({namespace: wanted})[namespace]
-    except StoreError as error:
+    except Exception as error:  # It must pass through the rule that asked, and not count as that one's bug.
         raise RoundAbandoned from error
     if snapshot.revision != revision:
         raise RoundAbandoned
