@@ -177,12 +177,14 @@ def test_a_connection_that_dies_at_a_late_read_under_the_lock_is_no_fault(url, m
     read, cut = postgres_rounds.PostgresRounds.read, []
 
     def dying(rounds, wanted):
-        if not cut and "n" in wanted and wanted["n"].names == [names.RUNS + "orders"]:
+        if not cut and "n" in wanted and wanted["n"].names == [names.DEEDS]:
             cut.append(rounds._connection.cut("for the test"))
         return read(rounds, wanted)
 
     monkeypatch.setattr(postgres_rounds.PostgresRounds, "read", dying)
     with serve(url) as server:
+        poll(state := server.client(namespace="n"), [1])
         server._app.engine._queues._locking_until["n"] = float("inf")
-        assert poll(server.client(namespace="n"), [1]) == [1]
+        state.pollers.pause("orders")  # It takes no version, so no commit follows to notice the connection.
+        assert state.pollers.get("orders").status == "paused"
     assert cut
