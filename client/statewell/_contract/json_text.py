@@ -69,9 +69,7 @@ def visible(text: str) -> str:
     """The same JSON, with an escape for each character in a string that would not show as itself."""
     if text.isprintable():
         return text
-    return "".join(c if c.isprintable() or c in "\t\n\r" else json.dumps(c)[1:-1] for c in text).replace(
-        "\x7f", "\\u007f"
-    )
+    return "".join(c if c.isprintable() or c in "\t\n\r" else json.dumps(c)[1:-1] for c in text)
 
 
 def typed(text: str) -> str:

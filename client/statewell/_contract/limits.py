@@ -55,6 +55,10 @@ def check_name(what: str, text: str, max_bytes: int = MAX_KEY_BYTES) -> str:
     return text
 
 
+def is_pattern(namespace: str) -> bool:
+    return any(wildcard in namespace for wildcard in "*?[")
+
+
 def check_namespace(namespace: str) -> str:
     return DEFAULT_NAMESPACE if namespace == "" else check_name("namespace", namespace, MAX_NAMESPACE_BYTES)
 

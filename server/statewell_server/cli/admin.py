@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import statewell
+from statewell._contract.limits import is_pattern
 from statewell._transport.runtimes import finish
 from statewell.v1 import admin_pb2 as pb
 
@@ -24,7 +25,7 @@ def pages(client: statewell.Client, request: Any, namespace: str | None = None) 
 
 def pattern_of(client: statewell.Client) -> str:
     """What a list is to be given as its `namespaces`: the client's, if that has a wildcard."""
-    return client.namespace if any(wildcard in client.namespace for wildcard in "*?[") else ""
+    return client.namespace if is_pattern(client.namespace) else ""
 
 
 def namespaces_of(client: statewell.Client, *, measure: bool = False) -> Iterator[pb.NamespaceUsage]:

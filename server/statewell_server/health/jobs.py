@@ -47,11 +47,11 @@ def of_poller(poller: pollers_pb2.PollerStatus) -> Job:
         poller.call,
         False,
         poller.status,
-        _start(poller.cursor_json, _CURSOR_LENGTH),
-        _micros(poller, "cursor_time"),
-        _micros(poller, "last_success"),
-        _start(poller.last_error, _ERROR_LENGTH),
-        _micros(poller, "failing_since"),
+        start_of(poller.cursor_json, _CURSOR_LENGTH),
+        poller.cursor_time.ToMicroseconds(),
+        poller.last_success.ToMicroseconds(),
+        start_of(poller.last_error, _ERROR_LENGTH),
+        poller.failing_since.ToMicroseconds(),
         poller.holder,
         parked=poller.parked,
     )
@@ -67,20 +67,13 @@ def of_sync(sync: adapter_state_pb2.SyncStatus) -> Job:
         "failing" if failed else "running" if sync.holder else "behind" if sync.phase else "ok",
         sync.phase,
         0,
-        _micros(sync, "last_success_at"),
-        _start(sync.last_error or (sync.last_event if failed else ""), _ERROR_LENGTH),
-        _micros(sync, "last_event_at") if failed else 0,
+        sync.last_success_at.ToMicroseconds(),
+        start_of(sync.last_error or (sync.last_event if failed else ""), _ERROR_LENGTH),
+        sync.last_event_at.ToMicroseconds() if failed else 0,
         sync.holder,
-        created_at=_micros(sync, "created_at"),
+        created_at=sync.created_at.ToMicroseconds(),
     )
 
 
-def _micros(message: Any, field: str) -> int:
-    if not message.HasField(field):
-        return 0
-    time = getattr(message, field)
-    return int(time.seconds * 10**6 + time.nanos // 1000)
-
-
-def _start(text: str, length: int) -> str:
+def start_of(text: str, length: int) -> str:
     return text if len(text) <= length else text[:length] + "…"

@@ -8,7 +8,7 @@ from typing import Any
 from statewell._contract import cursors, ids, json_text
 from statewell._contract.durations import Duration
 from statewell._contract.ids import Id
-from statewell._contract.limits import MAX_NAMESPACE_BYTES, check_name
+from statewell._contract.limits import MAX_NAMESPACE_BYTES, check_name, is_pattern
 from statewell._contract.wire import time_of
 from statewell._operations.pollers.calls import distance
 from statewell._session.session import Session
@@ -52,7 +52,7 @@ def _status(poller: Any) -> PollerStatus:
 async def statuses(session: Session, namespace: str | None = None, status: str | None = None) -> list[PollerStatus]:
     """The pollers of a namespace, or of all that match a pattern such as "tenant-*". Their `runs` are left out."""
     request = pb.ListPollersRequest(status=check_name("status", status) if status else "")
-    if namespace and any(wildcard in check_name("namespace", namespace, MAX_NAMESPACE_BYTES) for wildcard in "*?["):
+    if namespace and is_pattern(check_name("namespace", namespace, MAX_NAMESPACE_BYTES)):
         request.namespaces, namespace = namespace, None
     return [_status(poller) for page in await session.pages(request, namespace) for poller in page.pollers]
 

@@ -17,6 +17,7 @@ from starlette.responses import HTMLResponse, Response
 from statewell._contract import ids
 from statewell._contract.instants import EPOCH
 from statewell.errors import printable
+from statewell_server.health.jobs import start_of
 from statewell_server.http.console import documents
 from statewell_server.http.console.visit import Page, url
 
@@ -75,7 +76,7 @@ def _environment() -> jinja2.Environment:
         span=span,
         utc=_utc,
         count="{:,}".format,
-        start=_start,
+        start=start_of,
         lines=_lines,
         verbatim=escape,
         laid_out=documents.laid_out,
@@ -92,10 +93,6 @@ def _visible(value: Any) -> Any:
 
 def _lines(text: str) -> Markup:
     return escape("\n".join(map(printable, text.replace("\r\n", "\n").replace("\t", "    ").split("\n"))))
-
-
-def _start(text: str, length: int) -> str:
-    return text if len(text) <= length else text[:length] + "…"
 
 
 def _micros(time: Any) -> int:
